@@ -1,0 +1,20 @@
+"""Head pose from pictures and streams."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .face import Face
+    from .vision.estimator import Estimator
+    from .vision.tracker import Tracker
+
+__all__ = ["Estimator", "Face", "Tracker"]
+
+_HOMES = {"Estimator": ".vision.estimator", "Face": ".face", "Tracker": ".vision.tracker"}
+
+
+def __getattr__(name: str) -> object:
+    # Importing numba takes most of a second, which `headpose --help` should not pay.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

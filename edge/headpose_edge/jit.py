@@ -1,0 +1,45 @@
+"""Compiling kernels, with a cache whose faults never stop a start.
+
+numba's cache misses changes in other files, so a kernel calls only helpers in its own file.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numba
+from numba import types
+
+Kernel = Callable[..., Any]
+
+helper = numba.njit(inline="always", error_model="numpy")
+
+
+def source(dtype: types.Type, dimensions: int = 1) -> types.Array:
+    """The type of a C-ordered array that a kernel only reads."""
+    return types.Array(dtype, dimensions, "C", readonly=True)
+
+
+def target(dtype: types.Type, dimensions: int = 1) -> types.Array:
+    """The type of a C-ordered array that a kernel writes."""
+    return types.Array(dtype, dimensions, "C")
+
+
+def kernel(*arguments: types.Type, **options: Any) -> Callable[[Kernel], Kernel]:
+    """Compile at import for exactly these argument types, so no frame waits for the compiler."""
+    options = {"nogil": True, "error_model": "numpy", **options}
+
+    def decorate(function: Kernel) -> Kernel:
+        # An unwritable or damaged cache raises nearly anything. A real fault in the kernel is
+        # raised again by the last attempt, which has no cache.
+        for discard_cache in (False, True):
+            with suppress(Exception):
+                dispatcher = numba.njit(cache=True, **options)(function)
+                if discard_cache:
+                    dispatcher.recompile()
+                dispatcher.compile(arguments)
+                dispatcher.disable_compile()
+                return dispatcher
+        return numba.njit([arguments], **options)(function)
+
+    return decorate

@@ -1,0 +1,1 @@
+"""From frames to faces: search, alignment, pose and tracking."""

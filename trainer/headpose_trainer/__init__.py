@@ -1,0 +1,1 @@
+"""Training, exporting and evaluating models on a workstation."""

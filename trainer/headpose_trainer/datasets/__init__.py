@@ -1,0 +1,1 @@
+"""Reading labelled photos from the layouts that they come in."""

@@ -1,0 +1,19 @@
+"""One labelled photo, whatever layout it came from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    """Angles follow `headpose_edge.Face`, and are None where the data set has none."""
+
+    path: Path
+    subject: str
+    yaw: float
+    pitch: float | None = None
+    roll: float | None = None
+    box: tuple[float, float, float, float] | None = None  # x, y, w, h; square, forehead to chin
+    split: str = "train"
+    spread: float | None = None  # degrees by which the labelling models disagreed
+    groups: dict[str, str] = field(default_factory=dict)  # age, gender and race, where given
