@@ -1,0 +1,108 @@
+"""A CSV file that lists photos and their angles."""
+
+import re
+from math import inf
+from pathlib import Path
+
+from headpose_edge.errors import InputError
+
+from .dataset import Dataset
+from .photo import Photo
+from .table import read_rows
+
+MODEL_LABELS = "model-labels.csv"
+SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["test", "testing", "val", "valid", "validation"], "test"),
+}
+
+_GROUPS = ("age", "gender", "race")
+_COLUMNS = {
+    **{name: name for name in ("split", "yaw", "pitch", "roll", "spread", *"xywh", *_GROUPS)},
+    **dict.fromkeys(["file", "filename", "file name", "file_name", "path", "image"], "file"),
+    **dict.fromkeys(["subject", "subject_id", "subject id", "person", "person_id"], "subject"),
+}
+_LIMITS = {"yaw": 180, "pitch": 180, "roll": 180, "spread": 360, **dict.fromkeys("xywh", 100_000)}
+_BLANKS = {"-", "na", "n/a", "#n/a", "nan", "none", "null"}
+_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", ",": ".", "°": None})
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_SQUARE_TOLERANCE = 0.02
+
+
+def read_manifest(path: Path) -> Dataset:
+    """File names are relative to the manifest. With no subject, each photo is its own."""
+    photos = []
+    foreign_boxes = False
+    folder = path.parent
+    for line, row in read_rows(path, _COLUMNS, required=("file", "yaw")):
+        try:
+            box = _read_box(row)
+            photos.append(_read_photo(folder, row, box and square_round(*box)))
+        except InputError as error:
+            raise InputError(f"{path}, line {line}: {error}") from error
+        if box and abs(box[2] - box[3]) > max(1, _SQUARE_TOLERANCE * box[3]):
+            foreign_boxes = True
+    if not photos:
+        raise InputError(f"{path}: no rows below the header")
+    return Dataset(
+        path,
+        "manifest",
+        photos,
+        foreign_boxes=foreign_boxes,
+        labels="model" if path.name == MODEL_LABELS else "given",
+    )
+
+
+def square_round(x: float, y: float, w: float, h: float) -> tuple[float, float, float, float]:
+    """A face's width shrinks as it turns, which would give the label away; its height does not."""
+    return x + (w - h) / 2, y, h, h
+
+
+def _read_photo(
+    folder: Path, row: dict[str, str], box: tuple[float, float, float, float] | None
+) -> Photo:
+    yaw = _read_number(row, "yaw")
+    if yaw is None or "file" not in row:
+        raise InputError("every row needs a file and a yaw")
+    split = SPLITS.get(row.get("split", "train").lower())
+    if split is None:
+        raise InputError(f"split must be train or test, not {row['split']!r}")
+    name = row["file"].replace("\\", "/")
+    return Photo(
+        path=folder / name,
+        subject=row["subject"].casefold() if "subject" in row else name,
+        yaw=yaw,
+        pitch=_read_number(row, "pitch"),
+        roll=_read_number(row, "roll"),
+        box=box,
+        split=split,
+        spread=_read_number(row, "spread"),
+        groups={group: row[group] for group in _GROUPS if group in row},
+    )
+
+
+def _read_box(row: dict[str, str]) -> tuple[float, float, float, float] | None:
+    numbers = [number for key in "xywh" if (number := _read_number(row, key)) is not None]
+    if not numbers:
+        return None
+    if len(numbers) < 4:
+        raise InputError("a box needs all of x, y, w and h")
+    x, y, w, h = numbers
+    if min(w, h) < 4:
+        raise InputError(f"the box is {w:g} by {h:g}; give x, y, w and h in pixels")
+    return x, y, w, h
+
+
+def _read_number(row: dict[str, str], key: str) -> float | None:
+    text = row.get(key)
+    if text is None or text.lower() in _BLANKS:
+        return None
+    if "," in text and key in "xywh" and _THOUSANDS_OR_DECIMAL.fullmatch(text):
+        raise InputError(f"{key} {text!r} is ambiguous; write it without a comma")
+    try:
+        number = float(text.translate(_TYPOGRAPHY))
+    except ValueError:
+        number = inf
+    if not abs(number) <= _LIMITS[key]:
+        raise InputError(f"{key} must be a number within ±{_LIMITS[key]}, not {text[:40]!r}")
+    return number

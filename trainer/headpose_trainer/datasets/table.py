@@ -1,0 +1,81 @@
+"""Rows of a CSV file, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from headpose_edge.errors import InputError
+
+MAX_BYTES = 128 * 2**20
+MAX_ROWS = 1_000_000
+
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_LINES = 50
+_DEGREES_NOTE = re.compile(r"[\s_]*[(\[]?(°|deg|degrees)[)\]]?$")
+
+
+def read_rows(
+    path: Path, columns: Mapping[str, str], required: Sequence[str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Line numbers, each with its row's filled cells. `columns` maps headings to their keys."""
+    lines = _read_lines(path)
+    n_above, separator, keys = _find_header(path, lines, columns, required)
+    if len(lines) - n_above > MAX_ROWS:
+        raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows")
+    wanted = [(index, key) for index, key in enumerate(keys) if key]
+    first = keys.index(required[0])
+    reader = csv.reader(lines[n_above:], delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            line = n_above + reader.line_num
+            row = {
+                key: text
+                for index, key in wanted
+                if index < len(cells) and (text := cells[index].strip())
+            }
+            is_comment = bool(cells) and cells[0].startswith("#") and required[-1] not in row
+            is_header = first < len(cells) and columns.get(cells[first].lower()) == required[0]
+            if not row or is_comment or is_header:
+                continue
+            if "".join(cells[len(keys) :]).strip():
+                raise InputError(
+                    f"{path}, line {line}: more cells than the header has; "
+                    f"put quotes round a value that contains {separator!r}"
+                )
+            if len(cells) < len(keys) and line == len(lines) and lines[-1][-1] != "\n":
+                raise InputError(f"{path}, line {line}: the file is cut short")
+            yield line, row
+    except csv.Error as error:
+        raise InputError(f"{path}, line {n_above + reader.line_num}: {error}") from error
+
+
+def _read_lines(path: Path) -> list[str]:
+    with path.open("rb") as file:
+        too_large = (
+            path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES
+        )
+    if too_large:
+        raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB")
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").readlines()
+    except UnicodeDecodeError as error:
+        raise InputError(f'{path}: not UTF-8 text; save it as "CSV UTF-8"') from error
+
+
+def _find_header(
+    path: Path, lines: list[str], columns: Mapping[str, str], required: Sequence[str]
+) -> tuple[int, str, list[str | None]]:
+    """The header's line number, the separator, and the key of each column."""
+    for number, line in enumerate(islice(lines, _MAX_TITLE_LINES), start=1):
+        for separator in _SEPARATORS:
+            text = line[: csv.field_size_limit() - 1].lstrip("# ")
+            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            keys = [columns.get(_DEGREES_NOTE.sub("", cell.strip().lower())) for cell in cells]
+            if set(required) <= set(keys):
+                if twice := next((key for key in keys if key and keys.count(key) > 1), None):
+                    raise InputError(f"{path}, line {number}: two columns give the {twice}")
+                return number, separator, keys
+    raise InputError(f"{path}: no header line with the columns {' and '.join(required)}")
