@@ -6,6 +6,8 @@ from typing import Literal
 
 from .photo import Photo
 
+MODEL_LABELS = "model-labels.csv"
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -18,3 +20,8 @@ class Dataset:
     foreign_boxes: bool = False
     # What the angles are, where known. "targets" are where people were told to look.
     labels: Literal["targets", "model", "given"] = "given"
+
+    @property
+    def name(self) -> str:
+        path = self.path.resolve()
+        return f"{path.parent.name}/{path.name}" if path.name == MODEL_LABELS else path.name

@@ -4,17 +4,17 @@ import os
 from pathlib import Path
 
 from headpose_edge.errors import InputError
+from headpose_edge.pictures import is_picture
 
 from .class_folders import read_class_folders
-from .dataset import Dataset
-from .manifest import MODEL_LABELS, read_manifest
+from .dataset import MODEL_LABELS, Dataset
+from .manifest import read_manifest
 from .multipie import read_multipie
 from .photo import Photo
 from .pointing04 import read_pointing04
 from .pose_para import read_pose_para
 
 MAX_FILES = 2_000_000
-_PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 
 def read_dataset(path: Path | str) -> list[Photo]:
@@ -62,6 +62,6 @@ def _list_pictures(folder: Path) -> list[Path]:
         n_files += len(names)
         if n_files > MAX_FILES:
             raise InputError(f"{folder}: more than the limit of {MAX_FILES:,} files")
-        paths = (here / name for name in sorted(names) if name[0] != ".")
-        pictures += [path for path in paths if path.suffix.lower() in _PICTURE_SUFFIXES]
+        paths = (here / name for name in sorted(names))
+        pictures += [path for path in paths if is_picture(path)]
     return pictures

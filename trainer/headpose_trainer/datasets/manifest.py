@@ -6,11 +6,10 @@ from pathlib import Path
 
 from headpose_edge.errors import InputError
 
-from .dataset import Dataset
+from .dataset import MODEL_LABELS, Dataset
 from .photo import Photo
 from .table import read_rows
 
-MODEL_LABELS = "model-labels.csv"
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["test", "testing", "val", "valid", "validation"], "test"),

@@ -8,23 +8,12 @@ from .photo import Photo
 
 # subject_session_recording_camera_illumination
 _NAME = re.compile(r"(\d{3})_\d\d_\d\d_(\d{3})_\d\d(?:_.*)?")
-# The 13 cameras at head height, 15° apart. The two overhead ones (081, 191) are not read.
-_CAMERAS = (
-    "240",
-    "010",
-    "200",
-    "190",
-    "041",
-    "050",
-    "051",
-    "140",
-    "130",
-    "080",
-    "090",
-    "120",
-    "110",
-)
-_YAWS = dict(zip(_CAMERAS, range(-90, 91, 15), strict=True))
+# The cameras at head height. 110 sees the left cheek, so the nose points to the picture's left.
+# The two overhead cameras, 081 and 191, are not read.
+_YAWS = {
+    **{"110": -90, "120": -75, "090": -60, "080": -45, "130": -30, "140": -15, "051": 0},
+    **{"050": 15, "041": 30, "190": 45, "200": 60, "010": 75, "240": 90},
+}
 
 
 def read_multipie(folder: Path, pictures: list[Path]) -> Dataset | None:

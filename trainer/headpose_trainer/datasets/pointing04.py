@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from .dataset import Dataset
-from .manifest import MODEL_LABELS, read_manifest, square_round
+from .dataset import MODEL_LABELS, Dataset
+from .manifest import read_manifest, square_round
 from .photo import Photo
 
 _NAME = re.compile(r"person(?:ne)?(\d\d)\d{3}([+-]\d+)([+-]\d+)", re.IGNORECASE)

@@ -1,0 +1,114 @@
+"""Mirrored, shifted, scaled and rolled crops of labelled faces, for the papers' forests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from headpose_edge.errors import InputError
+from headpose_edge.pictures import read_picture
+from headpose_edge.vision.sampling import crop
+
+from .classes import Classes, nearest_class
+from .datasets import Photo
+from .learners.options import BprlOptions, MblbpOptions
+from .workers import run_all
+
+# The limits of uniform jitter, which is about what the aligner leaves.
+SHIFT = 0.04  # of the face's size
+SCALE = 0.06
+LEAN = 6.0  # degrees
+
+COPIES = 16  # crops of a photo by default, within the next two limits
+MIN_CROPS, USUAL_CROPS, MAX_CROPS = 2_000, 200_000, 1_000_000
+
+_BATCH = 256
+_REPEAT, _REFLECT = -1, -2
+
+
+@dataclass(frozen=True)
+class Crops:
+    """A plan of crops, ordered by photo. Each array has a row for each crop."""
+
+    photos: Sequence[Photo]
+    origins: np.ndarray  # indices into `photos`
+    places: np.ndarray  # centre x, centre y, size and lean
+    mirrored: np.ndarray
+    fills: np.ndarray  # for what lies outside the picture: a grey level, _REFLECT or _REPEAT
+    yaw: np.ndarray
+    pitch: np.ndarray  # NaN where the photo has none
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+    def cut(self, side: int, take: Callable[[slice, list[np.ndarray]], None]) -> None:
+        """Hand the crops to `take` in batches, from several threads, without keeping them."""
+
+        def cut_batch(start: int) -> None:
+            rows = slice(start, min(start + _BATCH, len(self)))
+            patches = []
+            for row in range(rows.start, rows.stop):
+                if row == start or self.origins[row] != self.origins[row - 1]:
+                    picture = read_picture(self.photos[self.origins[row]].path, grey=True)
+                patch = _crop_filled(picture, self.places[row], int(self.fills[row]), side)
+                patches.append(
+                    np.ascontiguousarray(patch[:, ::-1]) if self.mirrored[row] else patch
+                )
+            take(rows, patches)
+
+        run_all(cut_batch, range(0, len(self), _BATCH), "cropping")
+
+
+def place_of(photo: Photo) -> tuple[float, float, float, float]:
+    """The centre, size and lean of the photo's face, as `crop` takes them."""
+    assert photo.box is not None
+    x, y, size, _ = photo.box
+    return x + size / 2, y + size / 2, size, 0.0
+
+
+def plan_crops(
+    photos: Sequence[Photo],
+    classes: Classes,
+    options: MblbpOptions | BprlOptions,
+    rng: np.random.Generator,
+) -> Crops:
+    """Jittered crops, or without augmentation, one plain crop of each photo."""
+    yaw = np.array([photo.yaw for photo in photos])
+    pitch = np.array([photo.pitch for photo in photos], float)
+    places = np.array([place_of(photo) for photo in photos])
+    if not options.augment:
+        never, repeat = np.zeros(len(photos), bool), np.full(len(photos), _REPEAT)
+        return Crops(photos, np.arange(len(photos)), places, never, repeat, yaw, pitch)
+
+    n_crops = options.samples or max(min(COPIES * len(photos), USUAL_CROPS), MIN_CROPS)
+    if n_crops > MAX_CROPS:
+        raise InputError(f"--samples is limited to {MAX_CROPS:,} for this method")
+    # Rare classes get more copies, but not a full share, which would move the classes' borders.
+    labels = nearest_class(classes.yaw, yaw)
+    ends = np.cumsum(np.bincount(labels)[labels] ** -0.5)
+    origins = np.searchsorted(ends, (np.arange(n_crops) + 0.5) * ends[-1] / n_crops)
+
+    places = places[origins]
+    jitter = rng.uniform(-1, 1, places.shape)
+    places[:, :2] += SHIFT * jitter[:, :2] * places[:, 2:3]
+    places[:, 2] *= 1 + SCALE * jitter[:, 2]
+    places[:, 3] += LEAN * jitter[:, 3]
+    # With classes on one side only, a mirror image would belong to none of them.
+    mirrored = (rng.random(n_crops) < 0.5) & classes.symmetric
+    yaw = np.where(mirrored, -yaw[origins], yaw[origins])
+    fills = rng.choice([_REPEAT, _REFLECT, 0], n_crops)
+    fills = np.where(fills == 0, rng.integers(256, size=n_crops), fills)
+    return Crops(photos, origins, places, mirrored, fills, yaw, pitch[origins])
+
+
+def _crop_filled(picture: np.ndarray, place: np.ndarray, fill: int, side: int) -> np.ndarray:
+    """Tight photos cut off turned faces more, so one kind of fill would give the label away."""
+    x, y, size, lean = place.tolist()
+    height, width = picture.shape
+    margin = int(min(0.6 * size - min(x, y, width - x, height - y), width, height))
+    if margin > 0 and fill != _REPEAT:
+        kind = cv2.BORDER_REFLECT if fill == _REFLECT else cv2.BORDER_CONSTANT
+        picture = cv2.copyMakeBorder(picture, margin, margin, margin, margin, kind, value=[fill])
+        x, y = x + margin, y + margin
+    return crop(picture, x, y, size, lean, side)

@@ -1,0 +1,1 @@
+"""The subcommands of `headpose-train`. Only the chosen one is imported."""
