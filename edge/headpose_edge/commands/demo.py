@@ -1,0 +1,88 @@
+"""`headpose demo`"""
+
+import argparse
+import json
+import logging
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..config import load_config
+from ..errors import InputError
+from .options import DEMO_CLIP, add_flags, given_flags
+
+_ESSENTIALS = {
+    "pose": ("pose", "tilt", "yaw", "pitch", "roll", "confidence"),
+    "event": ("type", "pose", "zone", "alert", "visit", "duration", "seq"),
+    "status": ("camera", "fps", "stage_ms"),
+    "alerts": ("active",),
+}
+_PATIENCE_SECONDS = 10.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser, "source", "profile", "model", "fast", "preview")
+    parser.add_argument("--full", action="store_true", help="show every field of each message")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ..logs import start_logging
+    from ..mqtt.embedded import HOST, embedded_broker
+    from ..runner import run_service
+
+    start_logging(logging.INFO if arguments.preview else logging.WARNING)
+    with embedded_broker() as port, tempfile.TemporaryDirectory() as state:
+        flags = {
+            "camera.source": str(DEMO_CLIP),
+            "device": "demo",
+            "profile": "vehicle",
+            "mqtt.pose_rate": 1,
+            "broker": [f"mqtt://{HOST}:{port}"],
+            **given_flags(arguments),
+        }
+        if not arguments.source:
+            print("The clip shows an average of many faces, so it proves nothing about accuracy.")
+        print(f"A subscriber to mqtt://{HOST}:{port} receives the following.")
+        if not arguments.full:
+            print("Some fields are left out here; --full shows them.")
+        print("The very first start compiles the kernels, which takes a while.\n", flush=True)
+        with _subscriber(HOST, port, arguments.full):
+            run_service(lambda: load_config(None, flags), Path(state))
+    return 0
+
+
+@contextmanager
+def _subscriber(host: str, port: int, full: bool) -> Iterator[None]:
+    from paho.mqtt.client import Client
+    from paho.mqtt.enums import CallbackAPIVersion
+
+    subscribed, offline = threading.Event(), threading.Event()
+
+    def show(_client: Any, _data: Any, message: Any) -> None:
+        text = message.payload.decode()
+        keys = _ESSENTIALS.get(message.topic.rpartition("/")[2])
+        if keys and not full:
+            fields = json.loads(text)
+            text = json.dumps({key: fields[key] for key in keys if key in fields})
+        if text == "offline":
+            offline.set()
+        print(f"{message.topic:<27}{text}", flush=True)
+
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.suppress_exceptions = True  # as when the output is piped to `head`
+    client.on_message = show
+    client.on_subscribe = lambda *_: subscribed.set()
+    client.connect(host, port)
+    client.subscribe("headpose/#", qos=1)
+    client.loop_start()
+    try:
+        subscribed.wait(_PATIENCE_SECONDS)
+        yield
+        if not offline.wait(_PATIENCE_SECONDS):
+            raise InputError("the demo's broker did not deliver the last messages")
+    finally:
+        client.disconnect()
+        client.loop_stop()

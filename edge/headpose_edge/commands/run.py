@@ -1,0 +1,21 @@
+"""`headpose run`"""
+
+import argparse
+from functools import partial
+
+from .options import add_settings, read_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "With no broker, the messages are printed instead, one JSON object a line."
+    add_settings(parser, "source", "broker", "profile", "model", "device", "fast", "preview")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ..logs import start_logging
+    from ..runner import run_service
+    from ..state import state_directory
+
+    start_logging()
+    run_service(partial(read_settings, arguments), state_directory())
+    return 0

@@ -1,0 +1,136 @@
+"""The one TOML file of settings, which docs/settings.md describes. Flags override it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, field, structs
+
+from . import board, systemd
+from .attention.settings import PROFILE_DEFAULTS, AttentionSettings
+from .config_messages import in_plain_words
+from .errors import InputError
+from .mqtt.settings import BrokerSettings, MqttSettings, check_topic
+from .preview.settings import PreviewSettings
+from .sources.settings import CameraSettings
+from .vision.settings import VisionSettings
+
+INSTALLED_CONFIG = Path("/etc/headpose/config.toml")
+MAX_BYTES = 2**20
+
+_BUNDLED_MODELS = ("default", "mblbp")
+_SECRET_FILES = ("password_file", "ca_file", "cert_file", "key_file")
+
+
+class ConfigError(InputError):
+    exit_status = 78  # EX_CONFIG: the unit does not restart after it
+
+
+class Config(AttentionSettings, frozen=True, forbid_unknown_fields=True):
+    device: str = field(default_factory=board.device_name)
+    model: Annotated[str, Meta(min_length=1)] = "default"
+    camera: CameraSettings = CameraSettings()
+    vision: VisionSettings = VisionSettings()
+    preview: PreviewSettings = PreviewSettings()
+    mqtt: MqttSettings = MqttSettings()
+    broker: Annotated[tuple[BrokerSettings, ...], Meta(max_length=16)] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"[\w.-]{1,64}", self.device):
+            raise ValueError("device must be 1 to 64 letters, digits, dots, _ or -")
+        if self.vehicle.speed_topic:
+            check_topic("vehicle.speed_topic", self.vehicle.speed_topic)
+        names = [broker.name for broker in self.broker]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"broker {name} is listed twice")
+
+
+def load_config(path: Path | None, flags: Mapping[str, Any] | None = None) -> Config:
+    """`flags` has dotted keys, such as "camera.source". "broker" is a list of URLs."""
+    flags = flags or {}
+    settings = _read(path) if path else {}
+    if isinstance(settings.get("broker"), dict):
+        settings["broker"] = [settings["broker"]]
+    for key, value in flags.items():
+        table, _, name = key.rpartition(".")
+        place = settings.setdefault(table, {}) if table else settings
+        if key != "broker" and isinstance(place, dict):
+            place[name] = value
+    _apply_profile(settings)
+    try:
+        config = msgspec.convert(settings, Config, strict=False)
+    except msgspec.ValidationError as error:
+        raise ConfigError(f"{path or 'settings'}: {in_plain_words(error, Config)}") from None
+    if path:
+        config = _locate_files(config, path.absolute().parent, flags)
+    if "broker" in flags:
+        config = _choose_brokers(config, flags["broker"])
+    return config
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ConfigError(f"{path}: larger than the {MAX_BYTES >> 20} MB limit")
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from error
+
+
+def _apply_profile(settings: dict[str, Any]) -> None:
+    for name, defaults in PROFILE_DEFAULTS.get(str(settings.get("profile")), {}).items():
+        table = settings.setdefault(name, {})
+        # They belong together: a width of the user's does not go with the profile's height.
+        if isinstance(table, dict) and not table.keys() & defaults.keys():
+            table.update(defaults)
+
+
+def _choose_brokers(config: Config, urls: list[str]) -> Config:
+    """A broker that the file lists keeps its settings. Another gets none of its secrets."""
+    listed = {broker.name: broker for broker in config.broker}
+    try:
+        named = [BrokerSettings(url) for url in urls]
+    except ValueError as error:
+        raise ConfigError(f"--broker: {error}") from None
+    chosen = {
+        broker.name: structs.replace(listed.get(broker.name, broker), url=broker.url)
+        for broker in named
+    }
+    return structs.replace(config, broker=tuple(chosen.values()))
+
+
+def _locate_files(config: Config, folder: Path, flags: Mapping[str, Any]) -> Config:
+    """Paths in the file start from its folder; those in flags, from the working directory."""
+
+    def beside(name: str) -> str:
+        return str(folder / os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on "~x")
+
+    def with_secrets(broker: BrokerSettings) -> BrokerSettings:
+        names = {key: name for key in _SECRET_FILES if (name := getattr(broker, key))}
+        paths = {key: str(systemd.credential(name) or beside(name)) for key, name in names.items()}
+        return structs.replace(broker, **paths)
+
+    model, camera, vision = config.model, config.camera, config.vision
+    if "model" not in flags and model not in _BUNDLED_MODELS:
+        model = beside(model)
+    if vision.yunet:
+        vision = structs.replace(vision, yunet=beside(vision.yunet))
+    source = str(camera.source)
+    # A source may also be a camera or a URL, so it moves only if there is such a file.
+    is_file = not re.fullmatch(r"picamera.*|\d+", source) and os.access(beside(source), os.F_OK)
+    if is_file and "camera.source" not in flags:
+        camera = structs.replace(camera, source=beside(source))
+    brokers = tuple(map(with_secrets, config.broker))
+    return structs.replace(config, model=model, camera=camera, vision=vision, broker=brokers)

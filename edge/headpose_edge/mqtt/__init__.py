@@ -1,0 +1,1 @@
+"""Getting messages to subscribers: payloads, brokers and the queue of durable events."""
