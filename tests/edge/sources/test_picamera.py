@@ -1,0 +1,167 @@
+import sys
+
+import numpy as np
+import psutil
+import pytest
+
+from headpose_edge.errors import InputError
+from headpose_edge.sources import CameraSettings, live, open_source
+from headpose_edge.sources.picamera import full_view_mode
+from support.broker import wait_until
+from support.fake_picamera2 import SENSORS, Hardware
+from support.watching import next_frame, reach_state, watch
+
+
+@pytest.fixture
+def hardware(monkeypatch):
+    hardware = Hardware()
+    monkeypatch.setitem(sys.modules, "picamera2", hardware.module())
+    monkeypatch.setattr(live, "RETRY_SECONDS", (0.01,))
+    monkeypatch.setattr(live, "IDLE_SECONDS", 0.02)
+    yield hardware
+    hardware.driver_answers.set()
+
+
+def camera(**settings):
+    return open_source(CameraSettings(**settings))
+
+
+@pytest.mark.parametrize(
+    ("sensor", "width", "fps", "size"),
+    [
+        ("imx219", 640, 30, (1640, 1232)),
+        ("imx708", 640, 30, (2304, 1296)),
+        ("ov5647", 640, 30, (1296, 972)),
+        ("imx219", 640, 90, (1640, 1232)),  # slower than asked rather than cropped
+        ("imx219", 1920, 15, (3280, 2464)),
+    ],
+)
+def test_the_mode_with_the_full_view_is_chosen(sensor, width, fps, size):
+    mode = full_view_mode(SENSORS[sensor], width, fps)
+    assert (mode["size"], mode["bit_depth"]) == (size, 10)
+
+
+@pytest.mark.parametrize(("sensor", "shape"), [("imx219", (480, 640)), ("imx708", (360, 640))])
+def test_the_picture_keeps_the_shape_of_the_sensor(hardware, sensor, shape):
+    hardware.modes = SENSORS[sensor]
+    with camera(fps=20) as source:
+        assert next_frame(source).pixels.shape == shape
+    assert hardware.configuration["sensor"]["output_size"] == SENSORS[sensor][1]["size"]
+    assert hardware.controls["FrameDurationLimits"] == (50000, 50000)
+
+
+def test_luma_is_lent_without_a_copy_and_without_its_padding(hardware):
+    scene = np.random.default_rng(0).integers(0, 200, (300, 400), np.uint8)
+    hardware.scene = lambda height, width: scene
+    with camera(width=400, height=300) as source:
+        frame = next_frame(source)
+        assert np.array_equal(frame.pixels, scene)
+        assert any(np.shares_memory(frame.pixels, buffer) for buffer in hardware.buffers)
+    wait_until(lambda: hardware.closes == 1)
+    assert frame.pixels.size == 0
+
+
+def test_a_slow_reader_keeps_its_frame_and_then_gets_the_newest(hardware):
+    hardware.scene = lambda height, width: np.full((height, width), min(hardware.frames, 255))
+    with camera(width=64) as source:
+        frame = next_frame(source)
+        first = int(frame.pixels[0, 0])
+        wait_until(lambda: hardware.frames > first + 30)
+        assert (frame.pixels == first).all()
+        assert next_frame(source).pixels[0, 0] >= first + 29
+    assert hardware.attempts == 1  # it never ran out of buffers
+
+
+@pytest.mark.parametrize(
+    ("fault", "value", "state", "hint"),
+    [("present", False, "absent", "ribbon cable"), ("busy", True, "busy", "fuser")],
+)
+def test_retries_leak_nothing_and_end_in_frames(hardware, fault, value, state, hint):
+    setattr(hardware, fault, value)
+    with camera() as source:
+        reach_state(source, state)
+        assert hint in source.problem
+        descriptors = psutil.Process().num_fds()
+        watch(source, lambda frame: hardware.attempts > 60)
+        assert psutil.Process().num_fds() < descriptors + 20
+        setattr(hardware, fault, not value)
+        next_frame(source)
+        assert (source.state, source.problem) == ("ok", None)
+
+
+def test_a_loose_cable_is_frozen_then_unplugged_then_recovered(hardware):
+    with camera() as source:
+        next_frame(source)
+        hardware.cable_loose = True
+        reach_state(source, "frozen")
+        hardware.present = False
+        reach_state(source, "unplugged")
+        hardware.present, hardware.cable_loose = True, False
+        next_frame(source)
+        assert not source.hung
+
+
+def test_a_driver_that_hangs_in_stop_is_reported_and_holds_nothing_up(hardware, monkeypatch):
+    monkeypatch.setattr(live, "CALL_LIMIT_SECONDS", 0.5)
+    with camera() as source:
+        next_frame(source)
+        hardware.driver_answers.clear()
+        hardware.cable_loose = True
+        watch(source, lambda frame: source.hung and "driver hangs" in (source.problem or ""))
+        assert source.state == "frozen"
+
+
+@pytest.mark.parametrize("face_luma", [45, 250])
+def test_exposure_follows_the_face_not_the_windscreen(hardware, face_luma):
+    scene = np.full((48, 64), 255 - face_luma)
+    scene[10:30, 40:60] = face_luma
+    hardware.scene = lambda height, width: scene
+    with camera(width=64) as source:
+
+        def well_exposed(frame):
+            source.expose_for((40, 10, 20, 20))
+            return frame is not None and 90 < frame.pixels[20, 50] < 150
+
+        watch(source, well_exposed)
+    assert (hardware.controls["ExposureValue"] > 0) == (face_luma < 120)
+
+
+def test_exposure_can_be_left_to_the_camera(hardware):
+    with camera(face_exposure=False) as source:
+        next_frame(source)
+        source.expose_for((0, 0, 100, 100))
+    assert "ExposureValue" not in hardware.controls
+
+
+def test_tuning(hardware):
+    with camera(tuning="imx219_noir.json") as source:
+        next_frame(source)
+    assert hardware.tuning == {"name": "imx219_noir.json"}
+    with pytest.raises(InputError, match=r"camera\.tuning: cannot load noir"):
+        camera(tuning="noir")
+
+
+def test_a_second_camera_that_is_not_there(hardware):
+    with camera(source="picamera:1") as source:
+        reach_state(source, "absent")
+
+
+def test_a_format_without_a_luma_plane_is_not_misread(hardware):
+    hardware.format = "YUYV"
+    with camera() as source:
+        reach_state(source, "absent")
+        assert "/dev/video" in source.problem
+
+
+@pytest.mark.parametrize(
+    ("statement", "hint"),
+    [
+        ("raise ValueError('numpy.dtype size changed')", "pip uninstall numpy"),
+        ("import libcamera_is_missing", "--system-site-packages"),
+    ],
+)
+def test_a_broken_picamera2_gets_a_repair_hint(tmp_path, monkeypatch, statement, hint):
+    (tmp_path / "picamera2.py").write_text(statement)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=hint):
+        camera()

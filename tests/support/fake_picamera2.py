@@ -1,0 +1,158 @@
+"""A picamera2 with the habits of the real one that a virtual camera lacks.
+
+Rows are padded, buffers are lent and recycled, sensor modes crop, exposure follows its control,
+a timed-out capture blocks the stop, and a failed constructor leaks a pipe.
+"""
+
+import atexit
+import contextlib
+import os
+import threading
+import time
+import types
+
+import numpy as np
+
+
+def mode(width, height, bits, fps, crop):
+    return {"size": (width, height), "bit_depth": bits, "fps": fps, "crop_limits": crop}
+
+
+SENSORS = {
+    "imx219": [
+        mode(*size, bits, fps, crop)
+        for bits in (8, 10)
+        for size, fps, crop in [
+            ((640, 480), 103.3, (1000, 752, 1280, 960)),
+            ((1640, 1232), 41.9, (0, 0, 3280, 2464)),
+            ((1920, 1080), 47.6, (680, 692, 1920, 1080)),
+            ((3280, 2464), 21.2, (0, 0, 3280, 2464)),
+        ]
+    ],
+    "imx708": [
+        mode(1536, 864, 10, 120.1, (768, 432, 3072, 1728)),
+        mode(2304, 1296, 10, 56.0, (0, 0, 4608, 2592)),
+        mode(4608, 2592, 10, 14.4, (0, 0, 4608, 2592)),
+    ],
+    "ov5647": [
+        mode(640, 480, 10, 58.9, (16, 0, 2560, 1920)),
+        mode(1296, 972, 10, 43.3, (0, 0, 2592, 1944)),
+        mode(1920, 1080, 10, 30.6, (348, 434, 1928, 1080)),
+        mode(2592, 1944, 10, 15.6, (0, 0, 2592, 1944)),
+    ],
+}
+PADDING = 255
+
+
+class Hardware:
+    """The camera as a test manipulates it. `module()` is the library that drives it."""
+
+    def __init__(self, sensor="imx219"):
+        self.modes = SENSORS[sensor]
+        self.scene = lambda height, width: np.full((height, width), 100, np.uint8)
+        self.present, self.busy, self.cable_loose = True, False, False
+        self.driver_answers = threading.Event()  # clear it to hang the next stop
+        self.driver_answers.set()
+        self.format = "YUV420"
+        self.controls = {}
+        self.attempts = self.frames = self.closes = 0
+        self.configuration = self.tuning = None
+        self.buffers = []
+
+    def module(self):
+        module = types.ModuleType("picamera2")
+        module.Picamera2 = type("Picamera2", (Picamera2,), {"hardware": self})
+        module.MappedArray = MappedArray
+        return module
+
+
+class Picamera2:
+    hardware: Hardware
+
+    def __init__(self, camera_num=0, verbose_console=None, tuning=None):
+        hardware = self.hardware
+        self.notifyme_r, self.notifyme_w = os.pipe()
+        self.notifymeread = os.fdopen(self.notifyme_r, "rb")
+        self.is_open = self.job_waiting = False
+        hardware.attempts += 1
+        if camera_num > 0 or not hardware.present:
+            raise RuntimeError(f"No camera number {camera_num} found")
+        if hardware.busy:
+            cause = RuntimeError("Failed to acquire camera: Device or resource busy")
+            raise RuntimeError("Camera __init__ sequence did not complete.") from cause
+        self.is_open = True
+        hardware.tuning = tuning
+        self.sensor_modes = hardware.modes
+        self.camera_controls = {"FrameDurationLimits": (), "ExposureValue": (-8.0, 8.0, 0.0)}
+        atexit.register(self.close)
+
+    def __del__(self):
+        self.notifymeread.close()
+
+    @staticmethod
+    def load_tuning_file(name):
+        if name != "imx219_noir.json":
+            raise RuntimeError("Tuning file not found")
+        return {"name": name}
+
+    def create_preview_configuration(self, main, raw, buffer_count, controls=None, sensor=None):
+        return {"main": main, "buffer_count": buffer_count, "controls": controls, "sensor": sensor}
+
+    def configure(self, configuration):
+        width, height = configuration["main"]["size"]
+        stride = -(-width // 128) * 128
+        configuration["main"].update(stride=stride, format=self.hardware.format)
+        self.hardware.configuration = configuration
+        self.hardware.buffers = [
+            np.full((height * 3 // 2, stride), PADDING, np.uint8)
+            for _ in range(configuration["buffer_count"])
+        ]
+        self.free = list(self.hardware.buffers)
+        self.set_controls(configuration["controls"])
+
+    def camera_configuration(self):
+        return self.hardware.configuration
+
+    def set_controls(self, controls):
+        assert controls.keys() <= self.camera_controls.keys()
+        self.hardware.controls.update(controls)
+
+    def start(self):
+        pass
+
+    @contextlib.contextmanager
+    def captured_request(self, wait):
+        hardware = self.hardware
+        if hardware.cable_loose or not self.free:
+            self.job_waiting = True
+            time.sleep(min(wait, 0.1))
+            raise TimeoutError
+        time.sleep(0.005)
+        width, height = hardware.configuration["main"]["size"]
+        gain = 2 ** (hardware.controls.get("ExposureValue", 0) / 2.2)
+        buffer = self.free.pop(0)
+        buffer[:height, :width] = np.clip(hardware.scene(height, width) * float(gain), 0, 255)
+        hardware.frames += 1
+        try:
+            yield buffer
+        finally:
+            self.free.append(buffer)
+
+    def cancel_all_and_flush(self):
+        self.job_waiting = False
+
+    def stop(self):
+        if self.job_waiting:
+            threading.Event().wait()
+        self.hardware.driver_answers.wait()
+
+    def close(self):
+        self.stop()
+        if self.is_open:
+            self.is_open = False
+            os.close(self.notifyme_w)
+            self.hardware.closes += 1
+
+
+def MappedArray(request, stream, write=True):
+    return contextlib.nullcontext(types.SimpleNamespace(array=request))
