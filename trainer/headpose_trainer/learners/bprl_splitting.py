@@ -49,8 +49,8 @@ def find_differences(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each node's test, and whether each window passes it.
 
-    A candidate is two offsets from a window's corner, and a row of the rising `thresholds`. Each child
-    must get the share `min_child`, since this gain is highest for a few extreme windows.
+    A candidate is two offsets from a window's corner, and a row of the rising `thresholds`. Each
+    child must get the share `min_child`, since this gain is highest for a few extreme windows.
     """
     n_exceeded = np.zeros((len(thresholds), 512), np.uint8)
     for row in range(len(thresholds)):
