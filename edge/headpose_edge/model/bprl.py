@@ -107,9 +107,10 @@ def pattern_planes(face: np.ndarray) -> np.ndarray:
 @kernel(source(uint8, 2), source(uint8, 3))
 def run_planes(codes: np.ndarray, run_tables: np.ndarray) -> np.ndarray:
     """Each code's statistics, flat, in the order statistic, operator, pixel."""
-    values = np.empty((len(run_tables), *codes.shape), np.uint8)
+    values = np.empty(len(run_tables) * codes.size, np.uint8)
     for statistic in range(len(run_tables)):
         for operator in range(len(codes)):
+            plane = values[(statistic * len(codes) + operator) * codes.shape[1] :]
             for i in range(codes.shape[1]):
-                values[statistic, operator, i] = run_tables[statistic, operator, codes[operator, i]]
-    return values.reshape(values.size)
+                plane[i] = run_tables[statistic, operator, codes[operator, i]]
+    return values

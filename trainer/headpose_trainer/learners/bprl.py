@@ -60,10 +60,11 @@ class BprlLearner:
     def _grow(
         self, labels: np.ndarray, rows: np.ndarray, n_classes: int, rng: np.random.Generator
     ) -> Tree:
-        options, values = self.options, self.values.ravel()
-        faces = np.sort(rng.choice(rows, FACES_A_TREE)).repeat(WINDOWS_A_FACE)
+        options, drawn = self.options, rng.choice(rows, FACES_A_TREE)
+        values = self.values[drawn].ravel()  # a copy that fits the processor's cache
+        faces = np.arange(FACES_A_TREE).repeat(WINDOWS_A_FACE)
         corners = faces * self.values.shape[1] + _draw_pixels(SIDE - WINDOW + 1, faces.shape, rng)
-        labels = labels[faces]
+        labels = labels[drawn][faces]
 
         def split(level: Level) -> tuple[np.ndarray, np.ndarray]:
             statistic = int(level.depth >= options.depth / 2)

@@ -11,6 +11,25 @@ N_THRESHOLDS = 20
 # addition. 30,000 windows with labels up to 8 fit these fields.
 _FIELD = 20
 _MASK = (1 << _FIELD) - 1
+_BLOCK = 32  # windows that meet every test while they are in the processor's cache
+
+
+@helper
+def _fill_bins(
+    values: np.ndarray,
+    corners: np.ndarray,
+    tallies: np.ndarray,
+    pool: np.ndarray,
+    n_exceeded: np.ndarray,
+    bins: np.ndarray,
+) -> None:
+    for test in range(len(pool)):
+        first, second, row = pool[test, 0], pool[test, 1], pool[test, 2]
+        for i in range(len(corners)):
+            difference = (
+                int64(values[uint64(corners[i] + first)]) - values[uint64(corners[i] + second)]
+            )
+            bins[test, n_exceeded[row, uint64(difference + 255)]] += tallies[i]
 
 
 @helper
@@ -56,18 +75,17 @@ def find_differences(
     for row in range(len(thresholds)):
         for threshold in thresholds[row]:
             n_exceeded[row, threshold + 256 :] += uint8(1)
+    indices = labels.astype(np.int64)
+    tallies = 1 | indices << _FIELD | indices * indices << 2 * _FIELD
     tests = np.zeros((len(candidates), 4), np.int64)
     inside = np.zeros(len(corners), np.bool_)
     bins = np.empty((candidates.shape[1], N_THRESHOLDS + 1), np.int64)
     for node in range(len(candidates)):
         pool = candidates[node]
         bins[:] = 0
-        for i in range(bounds[node], bounds[node + 1]):
-            window, label = values[corners[i] :], int64(labels[i])
-            packed = 1 | label << _FIELD | label * label << 2 * _FIELD
-            for test in range(len(pool)):
-                difference = int64(window[pool[test, 0]]) - int64(window[pool[test, 1]])
-                bins[test, n_exceeded[pool[test, 2], uint64(difference + 255)]] += packed
+        for start in range(bounds[node], bounds[node + 1], _BLOCK):
+            block = slice(start, min(start + _BLOCK, bounds[node + 1]))
+            _fill_bins(values, corners[block], tallies[block], pool, n_exceeded, bins)
 
         total, best = bins[0].sum(), -np.inf
         count = total & _MASK
