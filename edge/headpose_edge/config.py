@@ -66,7 +66,9 @@ def load_config(path: Path | None, flags: Mapping[str, Any] | None = None) -> Co
     try:
         config = msgspec.convert(settings, Config, strict=False)
     except msgspec.ValidationError as error:
-        raise ConfigError(f"{path or 'settings'}: {in_plain_words(error, Config)}") from None
+        raise ConfigError(
+            f"{path or 'settings'}: {in_plain_words(error, Config, settings)}"
+        ) from None
     if path:
         config = _locate_files(config, path.absolute().parent, flags)
     if "broker" in flags:

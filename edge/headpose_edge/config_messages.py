@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_type_hints
 
 import msgspec
 
@@ -18,24 +18,39 @@ _TYPE_WORDS = {
 }
 
 
-def in_plain_words(error: msgspec.ValidationError, settings: type) -> str:
-    known = _known_keys(settings)
+def in_plain_words(error: msgspec.ValidationError, layout: type, given: dict[str, Any]) -> str:
+    known = _known_keys(layout)
     problem, _, place = str(error).partition(" - at `$")
-    key = place.strip("`.").replace("[...]", ".NAME")
-    key = re.sub(r"^broker\[(\d+)\]", lambda match: f"broker[{int(match[1]) + 1}]", key)
+    place = place.strip("`.")
+    general_key = re.sub(r"\[\d+\]", "", place).replace("[...]", ".NAME")
+    key = re.sub(r"\[(\d+)\]", lambda match: f"[{int(match[1]) + 1}]", place)
+    if "[...]" in key:
+        key = key.replace("[...]", f".{_faulty_entry(layout, given, key.partition('[')[0])}")
     table = f"{key}." if key else ""
     if match := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         name = match[1] if match[1].isprintable() else repr(match[1])
-        return f"unknown setting {table}{name}{_suggestion(key, name, known)}"
+        return f"unknown setting {table}{name}{_suggestion(general_key, name, known)}"
     if match := re.fullmatch(r"Object missing required field `(.*)`", problem):
         return f"{table}{match[1]} is missing"
     if problem.startswith(_BAD_CHOICE):
-        choices = known.get(re.sub(r"\[\d+\]", "", key), ())
+        choices = known.get(general_key, ())
         problem = (
             f"{problem.removeprefix(_BAD_CHOICE)} is not one of {', '.join(map(str, choices))}"
         )
     problem = re.sub(r"`([\w |]+)`", _name_types, problem).replace("Expected", "expected")
     return f"{key}: {problem}" if key else problem
+
+
+def _faulty_entry(layout: type, given: dict[str, Any], table: str) -> str:
+    """msgspec does not say which of a table's freely named entries it was reading."""
+    for name, entry in given[table].items():
+        try:
+            msgspec.convert(
+                {name: entry}, get_type_hints(layout, include_extras=True)[table], strict=False
+            )
+        except msgspec.ValidationError:
+            return name
+    return "NAME"
 
 
 def _name_types(match: re.Match[str]) -> str:
@@ -45,7 +60,6 @@ def _name_types(match: re.Match[str]) -> str:
 
 def _suggestion(table: str, name: str, known: Iterable[str]) -> str:
     """The same name elsewhere, as when a top-level key stands below a table, or a similar one."""
-    table = re.sub(r"\[\d+\]", "", table)
     name = name.lower().replace("-", "_")
     places = [key.rpartition(".")[::2] for key in known]
     siblings = [key for place, key in places if place == table]
@@ -57,7 +71,7 @@ def _suggestion(table: str, name: str, known: Iterable[str]) -> str:
     return f" (did you mean {similar[0]}?)" if similar else ""
 
 
-def _known_keys(settings: type) -> dict[str, tuple[Any, ...]]:
+def _known_keys(layout: type) -> dict[str, tuple[Any, ...]]:
     """Every dotted key, with its choices where it has a fixed set."""
     known: dict[str, tuple[Any, ...]] = {}
 
@@ -72,5 +86,5 @@ def _known_keys(settings: type) -> dict[str, tuple[Any, ...]]:
         if hasattr(kind, "value_type"):
             visit(f"{key}.NAME", kind.value_type)
 
-    visit("", msgspec.inspect.type_info(settings))
+    visit("", msgspec.inspect.type_info(layout))
     return known

@@ -19,7 +19,7 @@ from .config import Config, ConfigError
 from .errors import InputError
 from .mqtt.publisher import PrintingPublisher, Publisher
 from .service import Service
-from .sources import open_source
+from .sources import CameraSettings, Source, open_source
 from .state import claim
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def run_service(
     read_config: Callable[[], Config],
     state_directory: Path,
     make_tracker: Callable[[Config], Tracker] = load_tracker,
+    make_source: Callable[[CameraSettings], Source] = open_source,
 ) -> None:
     """Raises ConfigError for what a restart cannot mend."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload during the start must not end it
@@ -50,7 +51,7 @@ def run_service(
         try:
             config = read_config()
             # The camera warms up while the kernels load, and its mistakes are told sooner.
-            source = stack.enter_context(open_source(config.camera))
+            source = stack.enter_context(make_source(config.camera))
             folder = stack.enter_context(claim(state_directory))
             clock = Clock()
             publisher = _make_publisher(config, folder, clock)
@@ -59,7 +60,10 @@ def run_service(
             if config.preview.enabled:
                 from .preview import Preview
 
-                preview = stack.enter_context(closing(Preview(config.preview)))
+                preview = stack.enter_context(
+                    closing(Preview(config.preview, config, config.device))
+                )
+                log.info("the preview is at %s", preview.url)
         except InputError as error:
             raise ConfigError(str(error)) from error
         from .attention import Monitor

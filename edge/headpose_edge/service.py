@@ -144,6 +144,8 @@ class Service:
             self._report(observation)
         else:
             observation = self._watch(frame)
+        if self._preview:
+            self._preview.show(frame.pixels if frame else None, observation)
 
         if observation.calibration != self._calibration_state:
             self._calibration_state = observation.calibration
@@ -165,8 +167,6 @@ class Service:
         self._frames += 1
         self._meter.frames += 1
         self._source.expose_for(observation.subject.box if observation.subject else None)
-        if self._preview:
-            self._preview.show(pixels, observation)
         return observation
 
     def _report(self, observation: Observation) -> None:

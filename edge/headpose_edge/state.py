@@ -35,7 +35,7 @@ def claim(folder: Path) -> Iterator[Path | None]:
             taken = isinstance(error, BlockingIOError)
             log.warning(
                 "state folder %s: %s; this run stores nothing, and `headpose calibrate` cannot"
-                " reach it (set STATE_DIRECTORY to another folder)",
+                " reach it (give each service its own STATE_DIRECTORY and --device)",
                 folder,
                 "another `headpose run` is using it" if taken else error.strerror,
             )

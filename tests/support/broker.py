@@ -104,13 +104,13 @@ class Received(NamedTuple):
 
 
 class Subscriber:
-    """Has a lasting session, so the broker keeps its messages while it reconnects."""
+    """With a `lasting` session, the broker keeps its messages while it reconnects."""
 
-    def __init__(self, port, topic="#", login=None):
+    def __init__(self, port, topic="#", login=None, lasting=True):
         self.messages = []
         subscribed = threading.Event()
         self.client = paho.Client(
-            paho.CallbackAPIVersion.VERSION2, uuid.uuid4().hex, clean_session=False
+            paho.CallbackAPIVersion.VERSION2, uuid.uuid4().hex, clean_session=not lasting
         )
         if login:
             self.client.username_pw_set(*login)

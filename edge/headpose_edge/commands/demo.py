@@ -10,8 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from ..config import load_config
 from ..errors import InputError
+from ..mqtt.settings import BrokerSettings
 from .options import DEMO_CLIP, add_flags, given_flags
 
 _ESSENTIALS = {
@@ -40,17 +43,18 @@ def run(arguments: argparse.Namespace) -> int:
             "device": "demo",
             "profile": "vehicle",
             "mqtt.pose_rate": 1,
-            "broker": [f"mqtt://{HOST}:{port}"],
             **given_flags(arguments),
         }
+        broker = BrokerSettings(f"mqtt://{HOST}:{port}", protocol="3.1.1")
+        config = structs.replace(load_config(None, flags), broker=(broker,))
         if not arguments.source:
             print("The clip shows an average of many faces, so it proves nothing about accuracy.")
-        print(f"A subscriber to mqtt://{HOST}:{port} receives the following.")
+        print(f"A subscriber to {broker.name} receives the following.")
         if not arguments.full:
             print("Some fields are left out here; --full shows them.")
         print("The very first start compiles the kernels, which takes a while.\n", flush=True)
         with _subscriber(HOST, port, arguments.full):
-            run_service(lambda: load_config(None, flags), Path(state))
+            run_service(lambda: config, Path(state))
     return 0
 
 

@@ -8,6 +8,7 @@ import select
 import socket
 import ssl
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -19,6 +20,7 @@ from ..errors import InputError
 from .settings import BrokerSettings
 
 _HANDSHAKE_SECONDS = 10.0
+_OFFER_SECONDS = 1.5  # some older brokers meet an offer of MQTT 5 with silence
 _USUAL_WINDOW = 20
 _UNSUPPORTED_VERSION = 132
 
@@ -80,14 +82,16 @@ class Connector:
         self._tls = _tls_context(settings) if settings.tls else None
 
     def connect(self, client_id: str, will_topic: str | None = None) -> Connection:
-        # Only MQTT 5 can say that a message was refused; 3.1.1 acknowledges it all the same.
-        try:
-            return self._connect(client_id, will_topic, paho.MQTTv5)
-        except _NoHandshakeError:
-            return self._connect(client_id, will_topic, paho.MQTTv311)
+        protocol = self._settings.protocol
+        if protocol == "auto":
+            # Only MQTT 5 can say that a message was refused; 3.1.1 acknowledges it all the same.
+            with suppress(_NoHandshakeError):
+                return self._connect(client_id, will_topic, paho.MQTTv5, _OFFER_SECONDS)
+        version = paho.MQTTv5 if protocol == "5" else paho.MQTTv311
+        return self._connect(client_id, will_topic, version, _HANDSHAKE_SECONDS)
 
     def _connect(
-        self, client_id: str, will_topic: str | None, protocol: MQTTProtocolVersion
+        self, client_id: str, will_topic: str | None, protocol: MQTTProtocolVersion, patience: float
     ) -> Connection:
         settings = self._settings
         client = paho.Client(
@@ -101,24 +105,26 @@ class Connector:
         if will_topic:
             client.will_set(will_topic, "offline", qos=1, retain=True)
         connection = Connection(client, _USUAL_WINDOW)
+        began = time.monotonic()
         try:
             try:
                 client.connect(settings.host, settings.port, settings.keepalive_seconds)
             except OSError as error:
                 raise _explain(error) from error
-            return self._await_welcome(connection)
+            # A slow network has shown itself by now.
+            return self._await_welcome(connection, patience + 5 * (time.monotonic() - began))
         except BaseException:
             connection.abandon()
             raise
 
-    def _await_welcome(self, connection: Connection) -> Connection:
+    def _await_welcome(self, connection: Connection, patience: float) -> Connection:
         client = connection.client
         answers: list[tuple[Any, Any]] = []
         client.on_connect = lambda _client, _data, _flags, *answer: answers.append(answer)
-        deadline = time.monotonic() + _HANDSHAKE_SECONDS
+        deadline = time.monotonic() + patience
         try:
             while not answers and time.monotonic() < deadline:
-                connection.exchange(timeout=1)
+                connection.exchange(timeout=0.25)
         except BrokerError:
             pass  # a refusal closes the connection too, after its answer
         if not answers or answers[0][0] == _UNSUPPORTED_VERSION:

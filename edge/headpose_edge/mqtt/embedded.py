@@ -15,13 +15,12 @@ HOST = "127.0.0.1"
 
 @contextmanager
 def embedded_broker() -> Iterator[int]:
-    """Yields its port."""
+    """Yields its port. It speaks MQTT 3.1.1."""
     try:
         from amqtt.broker import Broker
     except ImportError as error:
         raise InputError("the demo needs amqtt: in the checkout, pip install '.[demo]'") from error
-    # It speaks only MQTT 3.1.1, and would log our offer of MQTT 5 as an error.
-    logging.getLogger("amqtt").setLevel(logging.CRITICAL)
+    logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it warns of every ordinary goodbye
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     config: Any = {

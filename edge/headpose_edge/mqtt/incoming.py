@@ -14,7 +14,7 @@ _Speed = Annotated[float, msgspec.Meta(ge=-1000, le=1000)]
 
 class Request(NamedTuple):
     name: str  # a command, or "speed"
-    speed: float = 0.0
+    speed: float | None = None
 
 
 class _SpeedObject(msgspec.Struct):
@@ -30,11 +30,12 @@ def read_command(payload: bytes) -> Request | None:
     return None
 
 
-def read_speed(payload: bytes) -> Request | None:
+def read_speed(payload: bytes) -> Request:
+    """Anything unreadable makes the speed unknown, which counts as moving."""
     try:
         value = msgspec.json.decode(payload, type=_Speed | _SpeedObject, strict=False)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        log.warning('ignored a speed that is neither a number nor {"speed": NUMBER}')
-        return None
+        log.warning('the speed is neither a number nor {"speed": NUMBER}, so it is unknown')
+        return Request("speed", None)
     # Reversing is moving too.
     return Request("speed", abs(value if isinstance(value, float) else value.speed))

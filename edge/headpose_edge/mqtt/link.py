@@ -217,8 +217,8 @@ class Link:
 
     def _on_speed(self, _client: Any, _data: Any, message: Any) -> None:
         # A speed that the broker kept may be hours old, and would silence alerts on the road.
-        if not message.retain and (speed := read_speed(message.payload)):
-            self._on_request(speed)
+        if not message.retain:
+            self._on_request(read_speed(message.payload))
 
     def _on_birth(self, _client: Any, _data: Any, message: Any) -> None:
         if message.payload == b"online" and (session := self._session):

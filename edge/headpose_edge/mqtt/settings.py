@@ -30,6 +30,7 @@ class BrokerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     key_file: str | None = None
     client_id: Annotated[str, Meta(min_length=1, max_length=128)] | None = None
     keepalive_seconds: Annotated[int, Meta(ge=1, le=3600)] = 15
+    protocol: Literal["auto", "5", "3.1.1"] = "auto"
     commands: bool = False
     home_assistant: bool = False
     home_assistant_prefix: str = "homeassistant"
