@@ -41,10 +41,11 @@ class Calibrator:
 
     def status(self) -> dict[str, Any]:
         keys = ("source", "yaw", "pitch", "roll")
+        current, learner = self.current, self._learner  # the writer's thread calls this too
         return {
             "state": self.state,
-            **{key: getattr(self.current, key, None) for key in keys},
-            "learning": round(self._learner.progress, 2) if self._learner else None,
+            **{key: getattr(current, key, None) for key in keys},
+            "learning": round(learner.progress, 2) if learner else None,
             "problem": self._problem,
         }
 

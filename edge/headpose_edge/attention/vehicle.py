@@ -53,12 +53,12 @@ class Glances:
         self._window_seconds = window_seconds
         self._steps: deque[tuple[float, float]] = deque()  # when, and for how long
         self._uncounted = 0.0
-        self.present = 0.0
+        self.present: float | None = None  # since its first frame
         self.total = 0.0
 
     def extend(self, seconds: float, step: float, is_certain: bool) -> None:
         """A glance joins the total only once it has outlasted the dwell time."""
-        self.present += step
+        self.present = 0.0 if self.present is None else self.present + step
         self._uncounted += step
         if is_certain:
             self._steps.append((seconds, self._uncounted))
@@ -70,7 +70,7 @@ class Glances:
             self.total -= self._steps.popleft()[1]
 
     def end(self) -> None:
-        self.present = self._uncounted = 0.0
+        self.present, self._uncounted = None, 0.0
 
     def clear(self) -> None:
         self.end()
@@ -160,7 +160,7 @@ class Vehicle:
             return
         self._on_road_for = 0.0
         glances.expire(seconds)
-        if glances.present + SLACK >= settings.long_glance_seconds:
+        if (glances.present or 0.0) + SLACK >= settings.long_glance_seconds:
             self._journal.start_alert(LONG_GLANCE, seconds, calibrated=calibrated)
         if glances.total + SLACK >= settings.accumulated_seconds:
             self._journal.start_alert(ACCUMULATED_GLANCES, seconds, calibrated=calibrated)

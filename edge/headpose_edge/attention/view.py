@@ -3,21 +3,19 @@
 import cv2
 import numpy as np
 
-_CELLS = 16  # along each side
+_CELLS = 24  # along each side
 _SAMPLES = 4  # along each side of a cell; their mean is nearly free of sensor noise
 _DARKEST = 32  # video black is 16
-_LEAST_DETAIL = 12
+_LEAST_DETAIL = 20
 
 
 def obstruction(pixels: np.ndarray) -> str | None:
-    """`dark`, `covered`, or None for a usable picture. It reads about 4,000 pixels."""
+    """`dark`, `covered`, or None for a usable picture. It reads about 9,000 pixels."""
     side = _CELLS * _SAMPLES
-    sparse = pixels[:: max(1, pixels.shape[0] // side), :: max(1, pixels.shape[1] // side)]
-    if sparse.ndim == 3:
-        sparse = sparse[:, :, sparse.shape[2] // 2]  # green
-    cells = cv2.resize(
-        np.ascontiguousarray(sparse[:side, :side]), (_CELLS, _CELLS), interpolation=cv2.INTER_AREA
-    )
+    sparse = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_NEAREST)
+    cells = cv2.resize(sparse, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
+    if cells.ndim == 3:
+        cells = cv2.cvtColor(cells, cv2.COLOR_BGR2GRAY)
     if _nearly_largest(cells) < _DARKEST:
         return "dark"
     # Light through a finger or tape has gradients, but no edges.

@@ -1,0 +1,131 @@
+"""Playing scripted faces, or real pictures through the tracker, to a monitor."""
+
+import csv
+
+import cv2
+import msgspec
+import numpy as np
+
+from headpose_edge.attention import Monitor
+from headpose_edge.attention.settings import AttentionSettings
+from headpose_edge.classes import PoseClasses
+from headpose_edge.face import Face
+from support import needs
+
+CLASSES = PoseClasses()
+ROOM = np.kron(np.random.default_rng(0).integers(40, 220, (24, 32)), np.ones((20, 20))).astype("u1")
+
+
+def face(yaw=0.0, pitch=0.0, roll=0.0, *, id=1, x=100, y=150, size=120):
+    return Face((x, y, size, size), yaw, pitch, roll, CLASSES.name(yaw), 0.9, id)
+
+
+def settings(profile=None, **tables):
+    return msgspec.convert({"profile": profile, **tables}, AttentionSettings)
+
+
+class Scene:
+    def __init__(self, profile=None, folder=None, fps=30, **tables):
+        self.monitor = Monitor(settings(profile, **tables), folder)
+        self.fps = fps
+        self.frames = 0
+        self.observations = []
+
+    @property
+    def seconds(self):
+        return self.frames / self.fps
+
+    @property
+    def last(self):
+        return self.observations[-1]
+
+    def step(self, faces, pixels=ROOM):
+        self.observations.append(self.monitor.update(faces, pixels, self.seconds))
+        self.frames += 1
+
+    def play(self, seconds, *faces, pixels=ROOM, kmh=None):
+        """A face may be a function of the share of the time that has passed."""
+        count = round(seconds * self.fps)
+        for frame in range(count):
+            if kmh is not None:
+                self.monitor.set_speed(kmh)
+            self.step([f((frame + 1) / count) if callable(f) else f for f in faces], pixels)
+        return self
+
+    def without_frames(self, seconds, state, problem=None):
+        for _ in range(round(seconds * self.fps)):
+            self.observations.append(self.monitor.no_frame(state, problem, self.seconds))
+            self.frames += 1
+        return self
+
+    def calibrate(self, held):
+        outcome = self.monitor.start_calibration()
+        self.play(2.5, held)
+        return outcome.result(30)
+
+    def events(self, kind=None, **fields):
+        """Each gains `reported`, the time of the frame that raised it."""
+        return [
+            event | {"reported": observation.seconds}
+            for observation in self.observations
+            for event in observation.events
+            if kind in (None, event["type"]) and fields.items() <= event.items()
+        ]
+
+    def alerts(self):
+        return [event["alert"] for event in self.events("alert_started")]
+
+
+class Film(Scene):
+    """A scene in which the real tracker finds the faces."""
+
+    def __init__(self, *arguments, vision=None, **options):
+        from headpose_edge import Tracker
+        from headpose_edge.vision.settings import VisionSettings
+
+        super().__init__(*arguments, **options)
+        self.tracker = Tracker(settings=VisionSettings(**vision or {}))
+
+    def watch(self, pixels):
+        self.step(self.tracker.update(pixels, self.seconds), pixels)
+
+    def show(self, seconds, pixels):
+        for _ in range(round(seconds * self.fps)):
+            self.watch(pixels)
+        return self
+
+
+def labels(folder, **columns):
+    with needs.data(f"{folder}/model-labels.csv").open(newline="") as file:
+        return [row for row in csv.DictReader(file) if columns.items() <= row.items()]
+
+
+def film_clip(name, profile=None, retouch=lambda pixels: pixels, **options):
+    capture = cv2.VideoCapture(str(needs.data(f"clips/{name}")))
+    film = Film(profile, fps=capture.get(cv2.CAP_PROP_FPS), **options)
+    while (pixels := capture.read()[1]) is not None:
+        film.watch(retouch(pixels))
+    return film
+
+
+def background(index, width=640, height=480):
+    path = sorted(needs.data("backgrounds/test").iterdir())[index]
+    return cv2.resize(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), (width, height))
+
+
+def paste(picture, folder, row, x, y, size):
+    """A copy of the picture with a labelled photo's face `size` pixels wide, centred on (x, y)."""
+    photo = cv2.imread(str(needs.data(f"{folder}/{row['file']}")), cv2.IMREAD_GRAYSCALE)
+    scale = size / float(row["w"])
+    how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=how)
+    left = round(x - float(row["x"]) * scale - size / 2)
+    top = round(y - float(row["y"]) * scale - size / 2)
+    return cv2.warpAffine(
+        photo,
+        np.float32([[1, 0, left], [0, 1, top]]),
+        picture.shape[::-1],
+        dst=picture.copy(),
+        flags=cv2.INTER_NEAREST,
+        borderMode=cv2.BORDER_TRANSPARENT,
+    )
