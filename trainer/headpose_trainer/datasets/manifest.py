@@ -3,6 +3,7 @@
 import re
 from math import inf
 from pathlib import Path
+from unicodedata import normalize
 
 from headpose_edge.errors import InputError
 
@@ -23,6 +24,7 @@ _COLUMNS = {
 }
 _LIMITS = {"yaw": 180, "pitch": 180, "roll": 180, "spread": 360, **dict.fromkeys("xywh", 100_000)}
 _BLANKS = {"-", "na", "n/a", "#n/a", "nan", "none", "null"}
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", ",": ".", "°": None})
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _SQUARE_TOLERANCE = 0.02
@@ -34,6 +36,8 @@ def read_manifest(path: Path) -> Dataset:
     foreign_boxes = False
     folder = path.parent
     for line, row in read_rows(path, _COLUMNS, required=("file", "yaw")):
+        if row.get("file", "").lower().rstrip(":") in _TOTALS:
+            continue
         try:
             box = _read_box(row)
             photos.append(_read_photo(folder, row, box and square_round(*box)))
@@ -62,22 +66,29 @@ def _read_photo(
 ) -> Photo:
     yaw = _read_number(row, "yaw")
     if yaw is None or "file" not in row:
-        raise InputError("every row needs a file and a yaw")
+        raise InputError(f"no {'yaw' if 'file' in row else 'file'}; fill it in or delete the row")
+    if "\0" in row["file"]:
+        raise InputError("the file name has a NUL character")
     split = SPLITS.get(row.get("split", "train").lower())
     if split is None:
         raise InputError(f"split must be train or test, not {row['split']!r}")
     name = row["file"].replace("\\", "/")
     return Photo(
         path=folder / name,
-        subject=row["subject"].casefold() if "subject" in row else name,
+        subject=_tidy(row["subject"]).casefold() if "subject" in row else name,
         yaw=yaw,
         pitch=_read_number(row, "pitch"),
         roll=_read_number(row, "roll"),
         box=box,
         split=split,
         spread=_read_number(row, "spread"),
-        groups={group: row[group] for group in _GROUPS if group in row},
+        groups={group: _tidy(row[group]) for group in _GROUPS if group in row},
     )
+
+
+def _tidy(text: str) -> str:
+    """One person typed in two ways would land in two folds."""
+    return " ".join(normalize("NFKC", text).split())
 
 
 def _read_box(row: dict[str, str]) -> tuple[float, float, float, float] | None:
