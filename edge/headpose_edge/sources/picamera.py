@@ -110,7 +110,7 @@ class PiCamera(Camera):
         try:
             camera.__init__(self._number, tuning=self._tuning)
         except (RuntimeError, IndexError) as error:
-            _close_leaked_pipe(camera)
+            _clear_failed_attempt(camera)
             if _is_busy(error):
                 raise Fault(
                     "busy", "another program has it; `sudo fuser -v /dev/media*` names it"
@@ -174,8 +174,15 @@ def _is_busy(error: BaseException | None) -> bool:
     )
 
 
-def _close_leaked_pipe(camera: Any) -> None:
-    """Each failed Picamera2() leaves one end of a pipe open, and we may retry for days."""
+def _clear_failed_attempt(camera: Any) -> None:
+    """picamera2 expects a failed start to end the program, but we may retry for days.
+
+    It has no public way to do either of these, so each is skipped if its insides change.
+    """
     with suppress(AttributeError, OSError):
         if not camera.is_open and os.path.sameopenfile(camera.notifyme_r, camera.notifyme_w):
-            os.close(camera.notifyme_w)
+            os.close(camera.notifyme_w)  # or every attempt leaks a descriptor
+            camera.notifymeread.close()
+    with suppress(AttributeError):
+        if not camera._cm.cameras:
+            camera._cm._cms = None  # or the next attempt reuses this one's list of cameras
