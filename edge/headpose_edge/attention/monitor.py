@@ -152,7 +152,8 @@ class Monitor:
     def _observe(self, seen: list[Face], pixels: np.ndarray | None, seconds: float) -> Observation:
         calibrator = self._calibrator
         if self.paused:
-            return Observation(seconds, calibration=calibrator.state, paused=True)
+            counts = self._kiosk.counts() if self._kiosk else None
+            return Observation(seconds, calibration=calibrator.state, paused=True, counts=counts)
 
         shape = (1, 1) if pixels is None else pixels.shape
         if ignore := self._settings.subject.ignore:

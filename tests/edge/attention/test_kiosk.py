@@ -71,3 +71,10 @@ def test_stopping_ends_open_visits_with_their_attention():
     ended = Scene("kiosk").play(3, face()).monitor.finish()[-1]
     assert (ended["type"], ended["reason"]) == ("visit_ended", "stopped")
     assert ended["attention_seconds"] == pytest.approx(3, abs=0.05)
+
+
+def test_the_counts_stay_in_the_payload_while_paused():
+    scene = Scene("kiosk").play(1, face())
+    scene.monitor.pause()
+    counts = scene.play(1, face()).last.as_json()["counts"]
+    assert counts == {"visitors": 0, "engaged": 0, "visits": 1, "engaged_visits": 1}
