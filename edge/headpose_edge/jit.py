@@ -3,8 +3,10 @@
 numba's cache misses changes in other files, so a kernel calls only helpers in its own file.
 """
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -37,9 +39,26 @@ def kernel(*arguments: types.Type, **options: Any) -> Callable[[Kernel], Kernel]
                 dispatcher = numba.njit(cache=True, **options)(function)
                 if discard_cache:
                     dispatcher.recompile()
+                for code in _cached_code(dispatcher):
+                    seal = code.with_suffix(".crc")
+                    if not seal.exists() or seal.read_bytes() != _checksum(code):
+                        code.unlink()  # numba would run it unchecked, and crash at every start
                 dispatcher.compile(arguments)
+                if dispatcher.stats.cache_misses:
+                    for code in _cached_code(dispatcher):
+                        code.with_suffix(".crc").write_bytes(_checksum(code))
                 dispatcher.disable_compile()
                 return dispatcher
         return numba.njit([arguments], **options)(function)
 
     return decorate
+
+
+def _cached_code(dispatcher: Any) -> list[Path]:
+    function = dispatcher.py_func
+    name = f"{Path(function.__code__.co_filename).stem}.{function.__qualname__}"
+    return list(Path(dispatcher.stats.cache_path).glob(f"{name}-*.nbc"))
+
+
+def _checksum(file: Path) -> bytes:
+    return zlib.crc32(file.read_bytes()).to_bytes(4)

@@ -16,10 +16,24 @@ import numpy as np
 from numba import int32, int64, uint8, uint16, uint32
 
 from ..jit import helper, kernel, source
+from .stage import require_number, require_range, require_table
 
 MAX_BLOCK = 5  # eight differences of block sums must add up within 16 bits
 FULL_WEIGHT = 15
 MEAN_WEIGHT = 6
+
+
+def require_trees_fit(
+    side: int, reach_percent: int, block_sizes: np.ndarray, trees: np.ndarray
+) -> None:
+    """Check that one-level trees, each a plane, x and y, read only inside their patch."""
+    require_number("side", side, 16, 128)
+    require_number("reach_percent", reach_percent, 50, 200)
+    require_table("block_sizes", block_sizes, np.int32, None)
+    require_number("the count of block sizes", len(block_sizes), 1, 8)
+    require_range("block_sizes", block_sizes, 1, MAX_BLOCK)
+    require_range("a tree's plane", trees[..., 0], 0, len(block_sizes) - 1)
+    require_range("a tree's far corner", trees[..., 1:] + 3 * block_sizes[trees[..., :1]], 0, side)
 
 
 @helper

@@ -1,0 +1,174 @@
+"""The model card's figures, through the public API and with our own detector.
+
+    python benchmarks/accuracy.py DATA [--model M] [--validation]
+
+`--validation` uses only the photos and backgrounds that training holds out of its own rows.
+Thresholds are chosen on those, never on the test rows or the clips.
+"""
+
+import argparse
+import csv
+from collections import defaultdict
+from itertools import pairwise
+from math import dist
+from pathlib import Path
+
+import cv2
+import numpy as np
+from conditions import as_they_are, damages, pasted
+
+from headpose_edge import Estimator, Tracker
+from headpose_trainer.datasets import read_dataset
+from headpose_trainer.recipe import split_backgrounds, split_validation
+
+ANGLES = ("yaw", "pitch", "roll")
+
+
+def centre(box):
+    return box[0] + box[2] / 2, box[1] + box[3] / 2
+
+
+def match(faces, box):
+    near = [face for face in faces if dist(centre(face.box), centre(box)) < 0.4 * box[3]]
+    return near[0] if near else None
+
+
+def measure(estimator, cases):
+    """For each photo: the photo, its face or None, and the count of other faces."""
+    results = []
+    for photo, picture in cases:
+        faces = estimator.estimate(picture)
+        face = match(faces, photo.box)
+        results.append((photo, face, len(faces) - (face is not None)))
+    return results
+
+
+def errors(results):
+    """Absolute yaw, pitch and roll errors of the faces found; NaN for what a model lacks."""
+    pairs = [
+        [[getattr(each, angle) for angle in ANGLES] for each in (photo, face)]
+        for photo, face, _ in results
+        if face
+    ]
+    pairs = np.array(pairs, float).reshape(-1, 2, 3)
+    return np.abs(pairs[:, 0] - pairs[:, 1])
+
+
+def heading(title):
+    print(f"\n| {title} | Photos | Found | Yaw | Pitch | Roll | Extra faces |\n" + "|---" * 7 + "|")
+
+
+def row(name, results):
+    if results:
+        misses = errors(results)
+        cells = " | ".join(f"{error:.2f}°" for error in misses.mean(axis=0))
+        extra = sum(others for *_, others in results)
+        found = len(misses) / len(results)
+        print(f"| {name} | {len(results):,} | {found:.1%} | {cells} | {extra} |", flush=True)
+
+
+def by_band(results):
+    for angle, borders in (("yaw", (0, 15, 30, 45, 60, 75, 180)), ("pitch", (0, 15, 30, 90))):
+        heading(f"Absolute {angle}")
+        for low, high in pairwise(borders):
+            row(f"{low}–{high}°", [r for r in results if low <= abs(getattr(r[0], angle)) < high])
+
+
+def by_group(results):
+    """Groups differ in how far their heads are turned, so also compare at equal poses."""
+    frontal = [result for result in results if abs(result[0].yaw) < 30]
+    for kind in ("age", "gender", "race"):
+        heading(kind.capitalize())
+        for group in sorted({photo.groups[kind] for photo, *_ in results}):
+            row(group, [result for result in results if result[0].groups[kind] == group])
+            row("  within 30°", [result for result in frontal if result[0].groups[kind] == group])
+
+
+def by_confidence(results):
+    found = [result for result in results if result[1]]
+    confidences = np.array([face.confidence for _, face, _ in found])
+    misses = errors(found)
+    pitches = np.radians([photo.pitch for photo, *_ in found])
+    apart = np.hypot(misses[:, 0] * np.cos(pitches), misses[:, 1])
+    print("\n| Confidence | Faces | Mean confidence | Within 10° | Yaw |\n" + "|---" * 5 + "|")
+    for low, high in pairwise((0, 0.5, 0.7, 0.85, 0.95, 1.001)):
+        if (band := (low <= confidences) & (confidences < high)).any():
+            print(
+                f"| {low}–{high:.3g} | {band.sum():,} | {confidences[band].mean():.2f} "
+                f"| {(apart[band] < 10).mean():.0%} | {misses[band, 0].mean():.1f}° |"
+            )
+
+
+def false_faces(estimator, backgrounds):
+    pictures = [cv2.imread(str(path)) for path in backgrounds]
+    count = sum(bool(estimator.estimate(picture)) for picture in pictures)
+    print(f"\nFalse faces in {count} of {len(pictures)} backgrounds")
+
+
+def clips(model, folder):
+    labels = defaultdict(lambda: defaultdict(list))
+    with (folder / "model-labels.csv").open() as file:
+        for label in csv.DictReader(file):
+            box = [float(label[key]) for key in "xywh"]
+            labels[label["clip"]][int(label["frame"])].append((box, float(label["yaw"])))
+    print("\n| Clip | Frames | With a face | Labelled faces held | Ids | Yaw | Jitter |")
+    print("|---" * 7 + "|")
+    for name in [*labels, "no-face.mp4"]:
+        video, tracker, seen = cv2.VideoCapture(str(folder / name)), Tracker(model), []
+        while (frame := video.read()[1]) is not None:
+            seen.append(tracker.update(frame, len(seen) / video.get(cv2.CAP_PROP_FPS)))
+        pairs = [
+            (match(faces, box), yaw)
+            for number, faces in enumerate(seen)
+            for box, yaw in labels[name][number]
+        ]
+        misses = [abs(face.yaw - yaw) for face, yaw in pairs if face]
+        cells = [f"{len(misses)} of {len(pairs)}", len({f.id for faces in seen for f in faces})]
+        cells.append(f"{np.mean(misses):.1f}°" if misses else "")
+        steps = np.diff(np.array([(f[0].yaw, f[0].pitch) for f in seen if f], float), axis=0)
+        cells.append(np.abs(steps).mean(axis=0).round(2) if name == "still.mp4" else "")
+        print(f"| {name} | {len(seen)} | {sum(map(bool, seen))} |", *cells, "", sep=" | ")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model")
+    parser.add_argument("--validation", action="store_true")
+    arguments = parser.parse_args()
+    data, estimator = arguments.data, Estimator(arguments.model)
+    cv2.setNumThreads(1)
+
+    def photos(name, split):
+        return [p for p in read_dataset(data / name / "model-labels.csv") if p.split == split]
+
+    heading("Set")
+    if arguments.validation:
+        backgrounds = split_backgrounds(data / "backgrounds/train")[1]
+        held_out = split_validation(photos("fairface", "train"))[1]
+        wild = measure(estimator, pasted(held_out, backgrounds))
+        row("FairFace validation, pasted", wild)
+        by_band(wild)
+        by_confidence(wild)
+        false_faces(estimator, backgrounds)
+        return
+    backgrounds = sorted((data / "backgrounds/test").iterdir())
+    pointing = list(as_they_are(photos("pointing04", "test")))
+    lab = measure(estimator, pointing)
+    row("Pointing'04 test", lab)
+    london = measure(estimator, as_they_are(photos("london", "test")))
+    row("London", london)
+    wild = measure(estimator, pasted(photos("fairface", "test"), backgrounds))
+    row("FairFace test, pasted", wild)
+    heading("Pointing'04 test")
+    for name, damage in damages(next((data / "yunet").glob("*.onnx"))).items():
+        row(name, measure(estimator, ((p, damage(p, picture)) for p, picture in pointing)))
+    by_band(lab + london + wild)
+    by_group(wild)
+    by_confidence(lab + london + wild)
+    false_faces(estimator, backgrounds)
+    clips(arguments.model, data / "clips")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Vectors of 32 numbers that stay in registers, for use inside kernels.
+
+Written as plain loops, the sums of leaves ran ten times slower and the head three times. These
+are LLVM's portable vector operations, which become AVX2 on x86-64 and NEON on aarch64.
+After a change here, empty numba's cache: it does not look into this file.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 32
+_I32 = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Type) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> Any:
+    """A vector pointer to `count` items of a C-ordered array, from a flat index."""
+    view = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (start, builder.add(start, start.type(count - 1))):
+            cgutils.do_boundscheck(context, builder, index, view.nitems)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), count)
+    return builder.bitcast(builder.gep(view.data, [start]), vector.as_pointer())
+
+
+def _pick(builder: Any, vector: Any, indices: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_I32, len(indices)), indices)
+    return builder.shuffle_vector(vector, ir.Constant(vector.type, ir.Undefined), mask)
+
+
+@intrinsic
+def load(typing: Any, array: Any, start: Any) -> Any:
+    """array.flat[start : start + 32]"""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values, LANES), align=1)
+
+    return Lanes(array.dtype)(array, types.int64), build
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """array.flat[start : start + 32] = lanes"""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2], LANES), align=1)
+
+    return types.void(array, types.int64, Lanes(array.dtype)), build
+
+
+@intrinsic
+def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
+    """total + lanes × factor, in the type of `total`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        so_far, vector, number = values
+        first = builder.insert_element(ir.Constant(so_far.type, ir.Undefined), number, _I32(0))
+        factors = _pick(builder, first, [0] * LANES)
+        if isinstance(total.dtype, types.Float):
+            return builder.fadd(so_far, builder.fmul(vector, factors))
+        return builder.add(so_far, builder.mul(builder.sext(vector, so_far.type), factors))
+
+    return total(total, lanes, total.dtype), build
+
+
+@intrinsic
+def add_pairs(typing: Any, total: Any, weights: Any, start: Any, inputs: Any, at: Any) -> Any:
+    """total + w[0::2] × inputs[at] + w[1::2] × inputs[at + 1], w being 64 weights from `start`.
+
+    Two 16-bit products summed into 32 bits are one instruction on x86-64.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = values[0]
+        wide = ir.VectorType(_I32, 2 * LANES)
+        row = builder.load(_address(context, builder, weights, *values[1:3], 2 * LANES), align=1)
+        pair = builder.load(_address(context, builder, inputs, *values[3:5], 2), align=1)
+        products = builder.mul(
+            builder.sext(row, wide), builder.sext(_pick(builder, pair, [0, 1] * LANES), wide)
+        )
+        even, odd = (_pick(builder, products, list(range(i, 2 * LANES, 2))) for i in (0, 1))
+        return builder.add(result, builder.add(even, odd))
+
+    return total(total, weights, types.int64, inputs, types.int64), build

@@ -1,0 +1,91 @@
+"""Proposing places where a face may be, with the cascade over a pyramid of the frame.
+
+A place is centre x, centre y, size and lean, in the frame's pixels and degrees.
+"""
+
+from collections.abc import Sequence
+from math import ceil, log
+
+import numpy as np
+from numba import float64, int32, int64
+
+from ..jit import kernel, source
+from ..model.cascade import Cascade
+from .sampling import Raster, as_raster, shrink
+from .settings import VisionSettings
+
+LEVEL_RATIO = 1.25
+MARGIN = 4  # window pixels beyond the frame's edge, for faces partly outside it
+
+# The aligner's work for one search is bounded, in step with the count of windows.
+_LEAST_PROPOSALS = 12
+_PIXELS_PER_PROPOSAL = 3000
+_MOST_HITS_PER_PROPOSAL = 60
+
+
+class CascadeSearch:
+    def __init__(self, cascade: Cascade, settings: VisionSettings) -> None:
+        self._cascade = cascade
+        self._settings = settings
+
+    def plan(self, raster: Raster) -> list[list[float]]:
+        """The face sizes to look for, smallest first, in parts of about equal cost."""
+        short_side = min(raster.width, raster.height)
+        smallest = max(self._settings.min_face * short_side, 0.8 * self._cascade.face_pixels)
+        count = ceil(log(self._settings.max_face * short_side / smallest, LEVEL_RATIO) + 1e-9)
+        sizes = [smallest * LEVEL_RATIO ** (level + 0.4) for level in range(count)]
+        return [part for part in (sizes[:1], sizes[1:3], sizes[3:]) if part]
+
+    def propose(self, raster: Raster, parts: Sequence[list[float]]) -> np.ndarray:
+        """Places for faces of these sizes, likeliest first."""
+        cascade = self._cascade
+        steps = [size / cascade.face_pixels for part in parts for size in part]
+        factor = max(int(steps[0]), 1)
+        base = as_raster(shrink(*raster, factor, 0))
+        hits, pixels = [], 0
+        for step in steps:
+            level = shrink(*base, step / factor, MARGIN)
+            hits.append(_to_places(cascade.scan(level), step, cascade.side, cascade.face_pixels))
+            pixels += level.size
+        return _merge(np.concatenate(hits), _LEAST_PROPOSALS + pixels // _PIXELS_PER_PROPOSAL)
+
+
+@kernel(source(int32, 2), float64, int64, float64)
+def _to_places(windows: np.ndarray, step: float, side: int, face_pixels: float) -> np.ndarray:
+    """Centre x, centre y, size and score."""
+    hits = np.empty((len(windows), 4))
+    for i in range(len(windows)):
+        hits[i, 0] = (windows[i, 0] + side / 2 - MARGIN) * step
+        hits[i, 1] = (windows[i, 1] + side / 2 - MARGIN) * step
+        hits[i, 2], hits[i, 3] = face_pixels * step, windows[i, 2] + 1
+    return hits
+
+
+@kernel(source(float64, 2), int64)
+def _merge(hits: np.ndarray, limit: int) -> np.ndarray:
+    """Average each strong hit with its weaker neighbours, and keep the best supported."""
+    order = np.argsort(-hits[:, 3], kind="mergesort")[: limit * _MOST_HITS_PER_PROPOSAL]
+    leaders = np.empty(min(len(order), 4 * limit), np.int64)
+    sums = np.zeros((len(leaders), 4))
+    count = 0
+    for hit in order:
+        cluster = 0
+        while cluster < count:
+            leader = leaders[cluster]
+            distance = max(abs(hits[hit, 0] - hits[leader, 0]), abs(hits[hit, 1] - hits[leader, 1]))
+            if distance < 0.22 * hits[leader, 2] and 0.7 < hits[hit, 2] / hits[leader, 2] < 1.4:
+                break
+            cluster += 1
+        if cluster == len(leaders):
+            continue
+        if cluster == count:
+            leaders[cluster] = hit
+            count += 1
+        for i in range(3):
+            sums[cluster, i] += hits[hit, i] * hits[hit, 3]
+        sums[cluster, 3] += hits[hit, 3]
+    places = np.zeros((min(count, limit), 4))
+    for rank, cluster in enumerate(np.argsort(-sums[:count, 3], kind="mergesort")[:limit]):
+        for i in range(3):
+            places[rank, i] = sums[cluster, i] / sums[cluster, 3]
+    return places

@@ -1,0 +1,160 @@
+"""Head pose in a stream: follow known faces on every frame, and search a little at a time."""
+
+from dataclasses import dataclass
+from itertools import count
+from math import hypot, isfinite
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+
+from ..errors import InputError
+from ..face import Face
+from ..model.format import Model
+from .pipeline import Pipeline, Reading, is_apart, is_plausible
+from .reading import FACE, FACING_Y, LEAN, SIZE, X, Y, read
+from .sampling import Raster, as_raster
+from .settings import VisionSettings
+from .smoothing import OneEuro
+
+# Seconds.
+_SWEEP_WHEN_EMPTY = 0.22
+_SWEEP_WHEN_HOLDING = 0.9
+_KEEP_ID = 0.6  # a face that comes back this soon, near where it was, keeps its id
+_LONGEST_DOUBT = 1.5  # a face is let go if it has not been sure of for this long
+_USUAL_INTERVAL = 1 / 30
+
+_HOLD_FLOOR = -2.0  # log odds of a face; lower than it takes to be found
+_SETTLED = 0.07  # face sizes; a smaller correction by the aligner is left to the pose stage
+_ALIGNER_PASSES = 3
+_ANGLE_GAIN = 0.04
+_BOX_GAIN = 8.0
+
+
+@dataclass(slots=True, eq=False)
+class _Track:
+    id: int
+    reading: Reading
+    box: OneEuro
+    angles: OneEuro
+    seen: float
+    sure: float
+
+
+class Tracker(Pipeline):
+    """`model` is a path, "default", "mblbp" or a loaded model. Use one tracker for each stream."""
+
+    def __init__(
+        self, model: Model | Path | str | None = None, settings: VisionSettings | None = None
+    ) -> None:
+        super().__init__(model, settings)
+        self._ids = count(1)
+        self._held: list[_Track] = []
+        self._lost: list[_Track] = []
+        self._size = (0, 0)
+        self._parts: list[list[float]] = []
+        self._next_part = 0
+        self._parts_due = 0.0
+        self._last_seconds = 0.0
+        self._now = 0.0  # a clock that only runs forward, whatever the caller's does
+
+    def update(self, frame: np.ndarray, seconds: float) -> list[Face]:
+        """The faces in this frame, largest first. `seconds` is its time on any steady clock."""
+        raster = as_raster(frame)
+        if not isfinite(seconds):
+            raise InputError(f"a frame's time must be a finite number of seconds, not {seconds}")
+        elapsed = seconds - self._last_seconds
+        elapsed = min(elapsed, 60.0) if elapsed > 1e-6 else _USUAL_INTERVAL
+        self._last_seconds = seconds
+        self._now += elapsed
+        if self._size != (raster.width, raster.height):
+            self._size = (raster.width, raster.height)
+            self._parts = self._search.plan(raster)
+            self._held, self._lost, self._parts_due = [], [], len(self._parts)
+        if self._held or self._lost:
+            self._follow(raster)
+        self._search_due_parts(raster, elapsed)
+        faces = [self._describe(raster, self._smooth(track), track.id) for track in self._held]
+        return sorted(faces, key=lambda face: -face.box[2])
+
+    def _follow(self, raster: Raster) -> None:
+        """Read each face where it last was. Only a face seen in this very frame is held."""
+        were_held = self._held
+        tracks = were_held + [track for track in self._lost if self._now - track.seen < _KEEP_ID]
+        self._held, self._lost = [], []
+        for track in tracks:
+            reading = self._reread(raster, track.reading)
+            is_new_doubt = track in were_held and self._now - track.sure < _LONGEST_DOUBT
+            if (
+                reading
+                and reading[FACE] > (_HOLD_FLOOR if is_new_doubt else self._floor)
+                and is_apart(reading, [other.reading for other in self._held])
+                and len(self._held) < self.settings.max_faces
+            ):
+                self._hold(track, reading)
+                continue
+            self._lost.append(track)
+            if track in were_held:  # it may only have moved too fast
+                self._parts_due = len(self._parts)
+
+    def _reread(self, raster: Raster, last: Reading) -> Reading | None:
+        start = perf_counter()
+        place = np.array([last])
+        for _ in range(_ALIGNER_PASSES):
+            aligned = read(self.model.aligner, raster, place)
+            before, after = place[0].tolist(), aligned[0].tolist()
+            moved = hypot(after[X] - before[X], after[Y] - before[Y], after[SIZE] - before[SIZE])
+            if moved < _SETTLED * before[SIZE] and abs(after[LEAN] - before[LEAN]) < 8:
+                break
+            place = aligned
+        aligned_at = perf_counter()
+        self.stage_seconds["align"] += aligned_at - start
+        if after[FACE] < _HOLD_FLOOR:
+            return None
+        reading = self._read_pose(raster, place)[0]
+        self.stage_seconds["pose"] += perf_counter() - aligned_at
+        return reading if is_plausible(reading, raster) else None
+
+    def _search_due_parts(self, raster: Raster, elapsed: float) -> None:
+        parts = self._parts
+        sweep = _SWEEP_WHEN_HOLDING if self._held and not self._lost else _SWEEP_WHEN_EMPTY
+        self._parts_due += len(parts) * elapsed / sweep
+        due = min(int(self._parts_due), len(parts))
+        self._parts_due %= 1
+        if not due or len(self._held) >= self.settings.max_faces:
+            return
+        chosen = sorted((self._next_part + i) % len(parts) for i in range(due))
+        self._next_part = (self._next_part + due) % len(parts)
+        known = [track.reading for track in self._held]
+        for reading in self._find(raster, [parts[i] for i in chosen], known):
+            self._hold(self._claim(reading), reading)
+
+    def _claim(self, reading: Reading) -> _Track:
+        """The lost track that this face most likely is, or a new one."""
+
+        def distance(track: _Track) -> float:
+            x, y, size = track.reading[:3]
+            return hypot(reading[X] - x, reading[Y] - y, 2 * (reading[SIZE] - size)) / size
+
+        nearest = min(self._lost, key=distance, default=None)
+        if nearest and distance(nearest) < 1:
+            self._lost.remove(nearest)
+            return nearest
+        return _Track(next(self._ids), reading, OneEuro([]), OneEuro([]), -60.0, self._now)
+
+    def _hold(self, track: _Track, reading: Reading) -> None:
+        elapsed = self._now - track.seen
+        box, angles = reading[X : SIZE + 1], reading[LEAN : FACING_Y + 1]
+        if elapsed < _KEEP_ID / 2:
+            track.box.update(box, elapsed, _BOX_GAIN / reading[SIZE])
+            track.angles.update(angles, elapsed, _ANGLE_GAIN)
+        else:
+            track.box, track.angles = OneEuro(box), OneEuro(angles)
+        track.reading, track.seen = reading, self._now
+        if reading[FACE] > self._floor:
+            track.sure = self._now
+        self._held.append(track)
+
+    @staticmethod
+    def _smooth(track: _Track) -> Reading:
+        return track.box.values + track.angles.values + track.reading[FACE:]

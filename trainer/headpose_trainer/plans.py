@@ -1,0 +1,46 @@
+"""The shapes and training settings of the bundled model's two refined forests."""
+
+from dataclasses import dataclass
+
+from .learners.network import Shape
+from .learners.optimiser import Rates
+from .learners.refined import Goal
+from .synthesis.sampler import Jitter
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    shape: Shape
+    goal: Goal
+    jitter: Jitter
+    samples: int
+    round_samples: int  # between two checkpoints, which is also between two searches for mistakes
+    false_share: float
+    false_faces: int  # found for each round
+    scenes: int  # searched for each round
+
+
+ALIGNER = Plan(
+    "aligner",
+    Shape(32, 120, 4, 7, ((1, 2), (2, 3), (3, 2)), ((3, 2, 64), (3, 1, 96))),
+    Goal((0.3, 0.3, 0.7, 0.5, 0.5, 0.4, 4.0, 0.02), Rates(head=0.03, leaves=0.002)),
+    Jitter(shift=0.04, growth=0.055, lean=7, wide_share=0.55),
+    samples=8_000_000,
+    round_samples=500_000,
+    false_share=0.35,
+    false_faces=20_000,
+    scenes=4000,
+)
+
+POSE = Plan(
+    "pose",
+    Shape(52, 100, 4, 13, ((1, 3), (2, 3), (3, 2), (5, 1)), ((3, 2, 64), (3, 1, 64), (4, 1, 128))),
+    Goal((1.0, 1.0, 0.3, 0.12, 0.12, 0.1, 1.5, 0.1), Rates(head=0.03, leaves=0.002)),
+    Jitter(shift=0.025, growth=0.03, lean=3, wide_share=0.12),
+    samples=16_000_000,
+    round_samples=1_000_000,
+    false_share=0.08,
+    false_faces=3000,
+    scenes=6000,
+)

@@ -1,0 +1,111 @@
+"""The demo clip, the README's animation and the test fixtures, from faces averaged per pose.
+
+    python -m headpose_trainer.showcase MANIFEST [PROJECT_FOLDER]
+
+Each picture is a mean over hundreds of people, so it shows nobody. Such faces are smooth and
+typical: they show that the pipeline runs, and prove nothing about its accuracy.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from headpose_edge import Tracker
+from headpose_edge.classes import PoseClasses
+from headpose_edge.draw import draw_face
+
+from .datasets import Photo, read_dataset
+from .faces import for_each_picture
+
+_FACE = 128  # pixels
+_SIDE = 192
+_BACKDROP = 150
+_YAW_STEP = 5
+_YAWS = np.arange(-85, 86, _YAW_STEP)
+_LEAST_PEOPLE = 100
+_FRAME_RATE = 20
+# Seconds and yaw: ahead, a glance left, ahead, a long look right, ahead.
+_SCRIPT = ((0, 0), (1, 0), (1.6, 45), (2.4, 45), (2.9, 80), (3.5, 80), (4.4, 0), (5.4, 0))
+_SCRIPT_RIGHT = ((6, -45), (8, -45), (8.5, -80), (9.6, -80), (10.5, 0), (12, 0))
+
+
+def average_faces(photos: Sequence[Photo]) -> np.ndarray:
+    """A mean face for each of the yaws, shape (yaws, side, side). Mirror images count too."""
+    level = [photo for photo in photos if photo.pitch is not None and -12 < photo.pitch < 4]
+    sums = np.zeros((len(_YAWS), 2, _SIDE, _SIDE))
+    for start in range(0, len(level), 1000):
+        for yaw, layers in for_each_picture(_centre, level[start : start + 1000], "averaging"):
+            if abs(yaw) < _YAWS[-1] + _YAW_STEP / 2:
+                sums[round((yaw - _YAWS[0]) / _YAW_STEP)] += layers
+    sums += sums[::-1, :, :, ::-1]
+    totals, coverage = sums[:, 0], sums[:, 1]
+    people = coverage.max(axis=(1, 2), keepdims=True)
+    if people.min() < _LEAST_PEOPLE:
+        raise SystemExit(f"each pose needs {_LEAST_PEOPLE} people, so that none can be recognised")
+    # Where few photos reach, fade into the backdrop.
+    shares = (2 * coverage / people).clip(0, 1) ** 2
+    faces = totals / np.maximum(coverage, 1)
+    faces = [face + 1.2 * (face - cv2.GaussianBlur(face, (0, 0), 6)) for face in faces]
+    return (_BACKDROP + shares * (np.array(faces) - _BACKDROP)).clip(0, 255)
+
+
+def _centre(photo: Photo, picture: np.ndarray) -> tuple[float, np.ndarray]:
+    """The face and where it covers, upright in the middle of a square."""
+    assert photo.box is not None
+    x, y, size, _ = photo.box
+    centre = (x + size / 2, y + size / 2)
+    warp = cv2.getRotationMatrix2D(centre, 0, _FACE / size)
+    warp[:, 2] += np.subtract(_SIDE / 2, centre)
+    layers = [cv2.warpAffine(p, warp, (_SIDE, _SIDE)) for p in (picture, np.ones_like(picture))]
+    return photo.yaw, np.array([layers[0] * layers[1], layers[1]])
+
+
+def _frame(faces: np.ndarray, yaw: float, width: int, height: int, zoom: float) -> np.ndarray:
+    shares = (1 - np.abs(_YAWS - yaw) / _YAW_STEP).clip(0, 1)
+    face = np.tensordot(shares, faces, 1).astype(np.uint8)
+    left, top = width / 2 + zoom * (0.3 * yaw - _SIDE / 2), (height - zoom * _SIDE) / 2
+    warp = np.array([[zoom, 0, left], [0, zoom, top]])
+    return cv2.warpAffine(face, warp, (width, height), borderValue=(_BACKDROP,))
+
+
+def write_showcase(faces: np.ndarray, project: Path) -> None:
+    fixtures, demo = project / "tests/fixtures/faces", project / "edge/headpose_edge/demo"
+    for folder in (fixtures, demo, project / "docs/images"):
+        folder.mkdir(parents=True, exist_ok=True)
+    for yaw in (-80, -45, 0, 45, 80):
+        path = fixtures / f"{PoseClasses().name(yaw)}.png"
+        cv2.imwrite(str(path), _frame(faces, yaw, 320, 240, 1))
+
+    times, yaws = np.array(_SCRIPT + _SCRIPT_RIGHT).T
+    codec = cv2.VideoWriter.fourcc(*"mp4v")
+    video = cv2.VideoWriter(str(demo / "clip.mp4"), codec, _FRAME_RATE, (640, 480))
+    tracker, animation = Tracker(), []
+    for seconds in np.arange(0, times[-1], 1 / _FRAME_RATE):
+        grey = _frame(faces, float(np.interp(seconds, times, yaws)), 640, 480, 1.8)
+        frame = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+        video.write(frame)
+        for face in tracker.update(frame, seconds):
+            draw_face(frame, face)
+        small = cv2.resize(frame[50:430], (320, 190), interpolation=cv2.INTER_AREA)
+        animation.append(Image.fromarray(small[:, :, ::-1]).quantize(48))
+    video.release()
+    first, *others = animation[::2]
+    path = project / "docs/images/demo.gif"
+    first.save(path, save_all=True, append_images=others, duration=2000 // _FRAME_RATE, loop=0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("project", type=Path, nargs="?", default=Path())
+    arguments = parser.parse_args()
+    photos = [photo for photo in read_dataset(arguments.manifest) if photo.split == "train"]
+    write_showcase(average_faces(photos), arguments.project)
+
+
+if __name__ == "__main__":
+    main()

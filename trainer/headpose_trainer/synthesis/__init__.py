@@ -1,0 +1,1 @@
+"""Endless training patches for the detector and the refined forests, from few photos."""

@@ -1,0 +1,61 @@
+"""Finding what the detector and the aligner mistake for faces."""
+
+from math import ceil
+
+import numpy as np
+
+from headpose_edge.model.cascade import Cascade
+from headpose_edge.model.refined import RefinedForest
+from headpose_edge.vision.reading import FACE, LEAN, SIZE, X, Y, read
+from headpose_edge.vision.sampling import as_raster, crop
+from headpose_edge.vision.search import CascadeSearch
+from headpose_edge.vision.settings import VisionSettings
+
+from .scenes import Scenes
+from .tiles import Tile
+
+_CONTEXT = 1.6  # face sizes across a false face's tile
+_LARGEST_FACE = 64
+
+
+def mine_false_faces(
+    detector: Cascade,
+    aligner: RefinedForest,
+    scenes: Scenes,
+    *,
+    scene_count: int,
+    keep: int,
+    aligned_only: bool,
+    seed: tuple[int, ...],
+) -> list[Tile]:
+    """The `keep` places that the aligner likes best, before or after it has moved them."""
+    search = CascadeSearch(detector, VisionSettings(min_face=0.05))
+    found = [np.empty((0, 6))]
+    for number in range(scene_count):
+        scene = scenes.draw(np.random.default_rng([*seed, number]))
+        raster = as_raster(scene.pixels)
+        proposed = search.propose(raster, search.plan(raster))
+        proposed = proposed[scene.is_faceless(proposed)]
+        first = read(aligner, raster, proposed)
+        likely = first[first[:, FACE] > (-4 if aligned_only else -2)]
+        second = read(aligner, raster, likely)
+        # A place that the aligner carries onto the real face is no mistake.
+        pairs = [(second, second)] if aligned_only else [(proposed, first), (likely, second)]
+        for places, readings in pairs:
+            rows = np.column_stack([places[:, :4], readings[:, FACE], np.full(len(places), number)])
+            found.append(rows[scene.is_faceless(places) & scene.is_faceless(readings)])
+    rows = np.concatenate(found)
+    # Some luck in the choice keeps the easier mistakes from being forgotten.
+    luck = np.random.default_rng(seed).gumbel(size=len(rows))
+    rows = rows[np.argsort(-rows[:, 4] - 1.5 * luck, kind="stable")[:keep]]
+    tiles = []
+    for number in np.unique(rows[:, 5]).astype(int).tolist():
+        pixels = scenes.draw(np.random.default_rng([*seed, number])).pixels
+        tiles += [_cut(pixels, place) for place in rows[rows[:, 5] == number]]
+    return tiles
+
+
+def _cut(pixels: np.ndarray, place: np.ndarray) -> Tile:
+    side = ceil(_CONTEXT * min(max(place[SIZE], 16), _LARGEST_FACE))
+    patch = crop(pixels, place[X], place[Y], _CONTEXT * place[SIZE], place[LEAN], side)
+    return Tile(patch, side / 2, side / 2, side / _CONTEXT)
