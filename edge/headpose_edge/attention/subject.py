@@ -27,7 +27,7 @@ class SubjectPicker:
         self._box: Box | None = None
         self._seen_at = -inf
         self._bystanders: dict[int, tuple[Box, float]] = {}  # by id: last place and time
-        self._displaced: tuple[Box, float] | None = None  # the previous subject's
+        self._displaced: tuple[Box, float] | None = None  # the largest former subject's
         self.is_newcomer = False  # whether the last pick was somebody else than the one before
 
     def pick(self, faces: list[Face], shape: Shape, seconds: float) -> Face | None:
@@ -95,16 +95,25 @@ class SubjectPicker:
         largest = max(eligible, key=lambda face: face.box[2], default=None)
         if largest:
             self.is_newcomer = True
-            self._displaced = (self._box, seconds) if self._box and self._fixed_seat else None
+            wider_than = self._displaced[0][2] if self._displaced else 0
+            if self._fixed_seat and self._box and self._box[2] >= wider_than:
+                self._displaced = (self._box, seconds)
         return largest
 
     def _returned(self, faces: list[Face], seconds: float) -> Face | None:
-        """A driver who was out of sight when somebody else appeared takes the role back."""
-        if self._displaced and seconds - self._displaced[1] < _MEMORY_SECONDS:
-            for face in faces:
-                if face.id not in self._bystanders and (
-                    distance(face.box, self._displaced[0]) <= _NEAR < self._from_subject(face)
-                ):
-                    self._displaced = None
-                    return face
+        """A driver who was out of sight when another face appeared takes the role back.
+
+        After a long absence only the larger face does: the first subject may have been a passenger.
+        """
+        if not self._displaced or not self._box:
+            return None
+        place, displaced_at = self._displaced
+        for face in faces:
+            if (
+                face.id not in self._bystanders
+                and distance(face.box, place) <= _NEAR < self._from_subject(face)
+                and (seconds - displaced_at < _MEMORY_SECONDS or face.box[2] > self._box[2])
+            ):
+                self._displaced = None
+                return face
         return None

@@ -9,6 +9,7 @@ const byId = (id) => document.getElementById(id);
 const words = (name) => name.replaceAll("_", " ");
 const clamp = (value, limit) => Math.max(-limit, Math.min(limit, value));
 const degrees = (angle) => (angle === null ? "–" : `${Math.round(angle) || 0}°`);
+const visitor = ({ visit }) => `#${visit.slice(0, 3)}`;
 const lasting = (seconds) => `${seconds.toFixed(1)} s`;
 
 function fill(node, attributes, children) {
@@ -36,6 +37,31 @@ function showNotice(text) {
   if (text) byId("overlay").replaceChildren();
 }
 
+// The region that the user has dragged out, as x, y, w and h in shares of the picture.
+let drawn = null;
+
+function measureRegions(overlay) {
+  let start = null;
+  const percents = ({ clientX, clientY }) => {
+    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(overlay.getScreenCTM().inverse());
+    const { width, height } = overlay.viewBox.baseVal;
+    return [x / width, y / height].map((share) => Math.round(100 * Math.max(0, Math.min(1, share))));
+  };
+  overlay.onpointerdown = (event) => {
+    start = percents(event);
+    overlay.setPointerCapture(event.pointerId);
+    overlay.onpointermove(event);
+  };
+  overlay.onpointermove = (event) => {
+    if (!overlay.hasPointerCapture(event.pointerId)) return;
+    const end = percents(event);
+    const size = end.map((value, axis) => Math.abs(value - start[axis]));
+    const corner = end.map((value, axis) => Math.min(value, start[axis]));
+    drawn = size.every(Boolean) ? [...corner, ...size].map((percent) => percent / 100) : null;
+    setText("drawn", drawn ? `[${drawn.map((share) => share.toFixed(2)).join(", ")}]` : "");
+  };
+}
+
 function showPicture({ picture, faces, id, zone, layout }) {
   const { width, height } = picture;
   const overlay = byId("overlay");
@@ -56,7 +82,8 @@ function showPicture({ picture, faces, id, zone, layout }) {
       const length = w * (axis === 2 ? 0.8 : 0.4);
       return svg("line", { class: `axis-${axis}`, x1, y1, x2: x1 + across * length, y2: y1 + down * length });
     });
-    const label = (face.id === id ? zone : face.zone) ?? words(face.pose);
+    const direction = (face.id === id ? zone : face.zone) ?? words(face.pose);
+    const label = face.visit ? `${visitor(face)}: ${direction}` : direction;
     return frame(face.id === id ? "subject" : "other", face.box, label, y - font / 2, ...axes);
   };
 
@@ -65,6 +92,7 @@ function showPicture({ picture, faces, id, zone, layout }) {
   overlay.replaceChildren(
     ...(layout.region[2] * layout.region[3] < 1 ? [region("region", layout.region, "subject's region")] : []),
     ...layout.ignore.map((ignored) => region("ignored", ignored, "ignored")),
+    ...(drawn ? [region("drawn", drawn, "")] : []),
     ...faces.map(head));
 }
 
@@ -106,7 +134,8 @@ function showEvents({ events, seconds }) {
   const newestFirst = [...events].reverse().sort((a, b) => b.seconds - a.seconds);
   byId("events").replaceChildren(...newestFirst.map((event) =>
     html("li", { class: event.type === "alert_started" ? "bad" : "" },
-      html("time", {}, ago(seconds - event.seconds)), SENTENCES[event.type](event))));
+      html("time", {}, ago(seconds - event.seconds)),
+      event.visit ? `${visitor(event)}: ` : "", SENTENCES[event.type](event))));
 }
 
 function showAlerts(alerts) {
@@ -184,4 +213,5 @@ async function refresh() {
   else showDisconnected();
 }
 
+measureRegions(byId("overlay"));
 refresh();

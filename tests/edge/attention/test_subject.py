@@ -95,3 +95,11 @@ def test_a_poster_is_ignored_but_not_somebody_in_front_of_it():
     scene = Scene(subject={"ignore": [[0.2, 0.3, 0.15, 0.2]]}).play(1, face(x=150, y=170, size=50))
     assert scene.last.faces == [] and scene.events() == []
     assert scene.play(1, face(id=2, x=80, y=90, size=200)).last.subject.id == 2
+
+
+def test_after_a_long_absence_only_the_larger_face_takes_the_role_back():
+    small = face(id=2, x=400, size=70)
+    scene = Scene("vehicle").play(1, DRIVER).play(60, small).play(1, face(id=3), small)
+    assert scene.last.subject.id == 3
+    scene = Scene("vehicle").play(1, small).play(60, DRIVER)
+    assert scene.play(1, DRIVER, face(id=3, x=400, size=70)).last.subject.id == 1

@@ -159,3 +159,19 @@ def test_a_kiosks_page_counts_visitors_and_keeps_names_as_text(page):
         assert (page.locator("img").count(), page.locator("b").count()) == (1, 0)
         stage.faces = []
         expect(page.locator("#events")).to_contain_text("Visit of")
+
+
+def test_dragging_over_the_picture_gives_a_region(page):
+    with closing(Stage(None)) as stage:
+        page.goto(stage.preview.url)
+        expect(page.locator("#zone")).to_have_text("ahead")
+        box = page.evaluate(
+            "document.querySelector('#overlay .subject rect').getBoundingClientRect()"
+        )
+        page.mouse.move(box["right"], box["bottom"])
+        page.mouse.down()
+        page.mouse.move(box["left"], box["top"])
+        page.mouse.up()
+        region = json.loads(page.locator("#drawn").inner_text())
+        assert region == pytest.approx([100 / 640, 150 / 480, 120 / 640, 120 / 480], abs=0.015)
+        expect(page.locator("#overlay .drawn")).to_have_count(1)
