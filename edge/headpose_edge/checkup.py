@@ -1,16 +1,20 @@
 """The checks of `headpose doctor`. Each fault comes with how to mend it."""
 
+from __future__ import annotations
+
 import os
 import secrets
 import time
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import board, control
-from .config import Config
 from .errors import InputError
 from .state import state_directory
+
+if TYPE_CHECKING:
+    from .config import Config
 
 CHECKS = ("service", "model", "camera", "broker", "clock", "throttling")
 

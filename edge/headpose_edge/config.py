@@ -19,7 +19,6 @@ from .preview.settings import PreviewSettings
 from .sources.settings import CameraSettings
 from .vision.settings import VisionSettings
 
-INSTALLED_CONFIG = Path("/etc/headpose/config.toml")
 MAX_BYTES = 2**20
 
 _BUNDLED_MODELS = ("default", "mblbp")
@@ -78,11 +77,11 @@ def load_config(path: Path | None, flags: Mapping[str, Any] | None = None) -> Co
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
             raise ConfigError(f"{path}: larger than the {MAX_BYTES >> 20} MB limit")
-        return tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(text)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
     except UnicodeError as error:
@@ -92,7 +91,10 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _apply_profile(settings: dict[str, Any]) -> None:
-    for name, defaults in PROFILE_DEFAULTS.get(str(settings.get("profile")), {}).items():
+    if not isinstance(settings.get("profile"), str):
+        return
+    profile = settings["profile"] = settings["profile"].lower()
+    for name, defaults in PROFILE_DEFAULTS.get(profile, {}).items():
         table = settings.setdefault(name, {})
         # They belong together: a width of the user's does not go with the profile's height.
         if isinstance(table, dict) and not table.keys() & defaults.keys():

@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 SOCKET_NAME = "control.sock"
 
 _LONGEST_ADDRESS = 100
-_ANSWER_SECONDS = 120.0  # a reload may have to compile kernels
+_STATUS_SECONDS = 15.0
+_WORK_SECONDS = 300.0  # a reload may have to compile kernels
 
 Handlers = Mapping[str, Callable[[], Any]]
 
@@ -75,7 +76,7 @@ def serve(folder: Path | None, handlers: Handlers) -> Iterator[None]:
 
 def _exchange(folder: Path, command: str) -> dict[str, Any]:
     with socket.socket(socket.AF_UNIX) as channel:
-        channel.settimeout(_ANSWER_SECONDS)
+        channel.settimeout(_STATUS_SECONDS if command == "status" else _WORK_SECONDS)
         with _address(folder) as address:
             channel.connect(address)
         channel.sendall(f"{command}\n".encode())

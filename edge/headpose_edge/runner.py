@@ -80,6 +80,7 @@ def run_service(
 
 def _make_publisher(config: Config, folder: Path | None, clock: Clock) -> Publisher:
     if not config.broker:
+        log.info("no broker is set, so the messages are printed")
         return PrintingPublisher(config.device, sys.stdout)
     from .mqtt.brokers import BrokerPublisher
 

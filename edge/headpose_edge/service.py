@@ -118,7 +118,7 @@ class Service:
             "fps": self._meter.fps,
             "frames": self._frames,
             "stage_ms": self._meter.stage_ms,
-            "source": source.describe(),
+            "source": source.describe().encode(errors="replace").decode(),  # may be a file name
             "camera": source.state,
             "camera_problem": source.problem,
             "model": self._tracker.model.checksum,

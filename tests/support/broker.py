@@ -60,7 +60,6 @@ class Mosquitto:
             "persistence true",
             f"persistence_location {self.folder}/",
             "max_queued_messages 100000",
-            "set_tcp_nodelay true",
             f"allow_anonymous {str(anonymous).lower()}",
             f"listener {self.port} 127.0.0.1",
             *settings,

@@ -10,11 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
-from ..config import load_config
 from ..errors import InputError
-from ..mqtt.settings import BrokerSettings
 from .options import DEMO_CLIP, add_flags, given_flags
 
 _ESSENTIALS = {
@@ -32,8 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from msgspec import structs
+
+    from ..config import load_config
     from ..logs import start_logging
     from ..mqtt.embedded import HOST, embedded_broker
+    from ..mqtt.settings import BrokerSettings
     from ..runner import run_service
 
     start_logging(logging.INFO if arguments.preview else logging.WARNING)

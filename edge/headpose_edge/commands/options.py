@@ -1,12 +1,16 @@
 """The flags that override settings, shared by the commands that read the config."""
 
+from __future__ import annotations
+
 import argparse
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..config import INSTALLED_CONFIG, Config, load_config
+if TYPE_CHECKING:
+    from ..config import Config
 
+INSTALLED_CONFIG = Path("/etc/headpose/config.toml")
 DEMO_CLIP = Path(__file__).parent.parent / "demo" / "clip.mp4"
 
 _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -59,4 +63,6 @@ def given_flags(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def read_settings(arguments: argparse.Namespace) -> Config:
+    from ..config import load_config
+
     return load_config(arguments.config, given_flags(arguments))

@@ -7,6 +7,7 @@ connection lingers in paho's queues, and there is no hidden thread that could di
 import select
 import socket
 import ssl
+import struct
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -65,7 +66,11 @@ class Connection(NamedTuple):
 
     def abandon(self) -> None:
         """Close without a goodbye, so that the broker publishes the will."""
-        if stream := self.client.socket():
+        stream: Any = self.client.socket()
+        if stream:
+            # Otherwise the kernel goes on trying to deliver what is stale by now.
+            with suppress(OSError):
+                stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             stream.close()
 
 
@@ -138,6 +143,9 @@ class Connector:
         # Otherwise a pose waits up to 40 ms for the broker's TCP acknowledgement of the last.
         stream: Any = client.socket()
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if hasattr(socket, "TCP_USER_TIMEOUT"):  # limits how long an event can travel unmarked
+            milliseconds = 1000 * self._settings.keepalive_seconds
+            stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
         limit = getattr(properties, "ReceiveMaximum", _USUAL_WINDOW)
         return Connection(client, min(limit, _USUAL_WINDOW))
 

@@ -1,10 +1,9 @@
 """Where the service's messages go, and the publisher for when there is no broker."""
 
+import json
 from abc import ABC, abstractmethod
 from collections import deque
 from typing import TextIO
-
-import msgspec
 
 from .events import Numbering, Payload, is_durable
 from .incoming import Request
@@ -54,6 +53,6 @@ class PrintingPublisher(Publisher):
         self._print("availability", {"availability": "offline"})
 
     def _print(self, topic: str, payload: Payload) -> None:
-        line = msgspec.json.encode({"topic": f"{self._base}/{topic}", **payload})
-        self._output.write(line.decode() + "\n")
+        line = json.dumps({"topic": f"{self._base}/{topic}", **payload})
+        self._output.write(line + "\n")
         self._output.flush()

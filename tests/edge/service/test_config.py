@@ -38,6 +38,10 @@ def test_a_file_saved_on_windows_is_the_same(load):
     assert load(text.replace("\n", "\r\n").encode("utf-8-sig")) == load(text)
 
 
+def test_a_profile_may_be_in_capitals(load):
+    assert load('profile = "Kiosk"') == load("", profile="kiosk")
+
+
 def test_flags_override_the_file(load):
     config = load('model = "a"\n[camera]\nsource = 1\nfps = 10', model="b", camera__source="x.mp4")
     assert (config.model, config.camera.source, config.camera.fps) == ("b", "x.mp4", 10)
