@@ -34,8 +34,8 @@ def claim(folder: Path) -> Iterator[Path | None]:
         except OSError as error:
             taken = isinstance(error, BlockingIOError)
             log.warning(
-                "state folder %s: %s; this run stores nothing, and `headpose calibrate` cannot"
-                " reach it (give each service its own STATE_DIRECTORY and --device)",
+                "state folder %s: %s; this run stores nothing, has no calibration and cannot be"
+                " reached (give each service its own STATE_DIRECTORY and --device)",
                 folder,
                 "another `headpose run` is using it" if taken else error.strerror,
             )

@@ -199,6 +199,7 @@ class Link:
             client.message_callback_add(topic, callback)
             client.subscribe(topic, **options)
 
+        listen(f"{self._base}/availability", self._on_availability)
         if settings.commands:
             # Without this, a retained command loses its mark when it arrives live.
             marked = {"options": SubscribeOptions(retainAsPublished=True)}
@@ -208,6 +209,12 @@ class Link:
             listen(self._speed_topic, self._on_speed)
         if settings.home_assistant:
             listen(f"{settings.home_assistant_prefix}/status", self._on_birth)
+
+    def _on_availability(self, _client: Any, _data: Any, message: Any) -> None:
+        """Another run under this name, such as a replayed clip, must not leave us `offline`."""
+        is_news = not message.retain and not self._stopping.is_set()
+        if is_news and message.payload == b"offline" and (session := self._session):
+            self._greet(session)
 
     def _on_command(self, _client: Any, _data: Any, message: Any) -> None:
         if message.retain:

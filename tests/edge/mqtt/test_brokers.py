@@ -193,6 +193,7 @@ def test_a_broker_without_mqtt_5_works_too(start, stack):
     [
         (connection.Connector, "_await_welcome", None),
         (session.Session, "_on_acknowledgement", None),
+        (link.Link, "_on_availability", None),
         (link.Link, "_on_command", "headpose/van/command"),
         (link.Link, "_on_speed", "speed"),
         (link.Link, "_on_birth", "homeassistant/status"),

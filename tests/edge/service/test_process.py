@@ -108,6 +108,7 @@ def test_a_second_service_on_one_state_folder_disturbs_nothing(bench):
     wait_until(lambda: len({event["stream"] for event in bench.subscriber.durable()}) == 2)
     assert "another `headpose run` is using it" in second.log
     assert second.stop() == 0
+    wait_until(lambda: bench.subscriber.payloads("availability")[-2:] == ["offline", "online"])
     assert json.loads(first.ask("status").stdout)["queue_problem"] is None
     assert first.log.count("\n") == 1, "it was never evicted from the broker"
 
