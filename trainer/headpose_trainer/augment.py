@@ -15,7 +15,7 @@ from .datasets import Photo
 from .learners.options import BprlOptions, MblbpOptions
 from .workers import run_all
 
-# The limits of uniform jitter, which is about what the aligner leaves.
+# The limits of uniform jitter, which teaches a forest to forgive the aligner.
 SHIFT = 0.04  # of the face's size
 SCALE = 0.06
 LEAN = 6.0  # degrees
@@ -90,7 +90,7 @@ def plan_crops(
     origins = np.searchsorted(ends, (np.arange(n_crops) + 0.5) * ends[-1] / n_crops)
 
     places = places[origins]
-    jitter = rng.uniform(-1, 1, places.shape)
+    jitter = options.jitter * rng.uniform(-1, 1, places.shape)
     places[:, :2] += SHIFT * jitter[:, :2] * places[:, 2:3]
     places[:, 2] *= 1 + SCALE * jitter[:, 2]
     places[:, 3] += LEAN * jitter[:, 3]

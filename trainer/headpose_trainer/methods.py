@@ -1,6 +1,7 @@
 """One way to train a pose stage and to read a face with it, whatever the method."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from headpose_edge.errors import InputError
 from headpose_edge.model.stage import ClassStage
+from headpose_edge.rotation import from_swing, to_swing
 from headpose_edge.vision.sampling import crop
 
 from .augment import place_of
@@ -38,8 +40,9 @@ def prepare(
         return BprlLearner(photos, classes, options, seed).fit
     from .recipe import fit_pose_stage
 
+    upright = [_assume_upright(photo) if photo.roll is None else photo for photo in photos]
     return lambda chosen: fit_pose_stage(
-        list(compress(photos, chosen)), seed=seed, samples=options.samples
+        list(compress(upright, chosen)), seed=seed, samples=options.samples
     )
 
 
@@ -53,6 +56,12 @@ def read_pose(
 
     assert photo.box is not None
     return read_angles(stage, picture, photo.box)[:2]
+
+
+def _assume_upright(photo: Photo) -> Photo:
+    """A roll of zero would say that a raised profile leans far over, and turn its crop."""
+    facing_x, facing_y, _ = to_swing(photo.yaw, photo.pitch or 0.0, 0.0)
+    return replace(photo, roll=from_swing(facing_x, facing_y, 0.0)[2])
 
 
 def _require_two_classes(photos: Sequence[Photo], classes: Classes) -> None:

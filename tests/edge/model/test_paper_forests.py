@@ -1,5 +1,7 @@
 from dataclasses import replace
+from pathlib import Path
 
+import msgpack
 import numpy as np
 import pytest
 from numba import int64
@@ -7,6 +9,7 @@ from numba import int64
 from headpose_edge.errors import InputError, ModelError
 from headpose_edge.jit import kernel
 from headpose_edge.model import bprl, mblbp, trees
+from headpose_edge.model.format import BUNDLED, decode_model, seal
 from support import twins
 from support.ir import float_instructions
 
@@ -177,3 +180,15 @@ def test_no_floating_point_instruction_runs(compiled):
 
 def test_the_ir_check_sees_a_division():
     assert float_instructions(kernel(int64)(lambda number: int(number / 3)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "scores"), [("mblbp", [0, 74898, 187245]), ("bprl", [463502, 531643, 624625])]
+)
+def test_a_pose_stage_stored_by_format_1_still_gives_its_scores(kind, scores):
+    document = msgpack.unpackb(BUNDLED["default"].read_bytes())
+    stored = Path(__file__).parent / "stored" / f"{kind}-stage-v1.msgpack"
+    document["stages"]["pose"] = msgpack.unpackb(stored.read_bytes())
+    stage = decode_model(seal(msgpack.packb(document))).pose
+    patch = (np.arange(stage.side**2) ** 2 % 251).astype(np.uint8).reshape(stage.side, -1)
+    assert stage.scores(patch)[0].tolist() == scores

@@ -54,8 +54,8 @@ def read_options(arguments: Namespace) -> Options:
     options = METHODS[arguments.method]
     own = {field.name for field in fields(options)}
     refuse_flags(arguments, _OPTION_NAMES - own, f"--method {arguments.method}")
-    if arguments.augment is False and arguments.samples:
-        raise InputError("--samples does not apply to --no-augment, which takes each photo once")
+    if arguments.augment is False:
+        refuse_flags(arguments, {"samples", "jitter"}, "--no-augment")
     if arguments.variant == "conventional-lbp":
         refuse_flags(arguments, {"block_sizes"}, "--variant conventional-lbp")
     return options(**{name: value for name in own if (value := vars(arguments)[name]) is not None})
@@ -120,12 +120,16 @@ def _add_shared_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="augmented crops to learn from (default: by the number of photos)",
     )
+    _add_forest_arguments(parser)
 
+
+def _add_forest_arguments(parser: ArgumentParser) -> None:
     add = _option_adder(parser, "mblbp and bprl")
     add("--trees", "trees for each angle", type=_within(int, 1, 1000), metavar="N")
     add("--depth", "tests from root to leaf", type=_within(int, 1, 24), metavar="N")
     add("--min-samples", "to split a node", type=_within(int, 2, 10**6), metavar="N")
     add("--candidates", "features tried at a node", type=_within(int, 1, 5000), metavar="N")
+    add("--jitter", "scales shift, scale and roll", type=_within(float, 0, 4), metavar="F")
     add("--no-augment", "take each photo once, as it is", dest="augment", action="store_false")
 
     add = _option_adder(parser, "mblbp")

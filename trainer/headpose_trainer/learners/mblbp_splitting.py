@@ -55,11 +55,11 @@ def _entropy(
     below: np.ndarray, low: int, end: int, n_classes: int, count_logs: np.ndarray
 ) -> float:
     """The children's entropies, each times its size. count_logs[n] is n log n."""
-    low, end = uint64(low), uint64(end)
-    inside = below[end, _SUM] - below[low, _SUM]
+    first, last = np.uint64(low), np.uint64(end)
+    inside = below[last, _SUM] - below[first, _SUM]
     entropy = count_logs[uint32(inside)] + count_logs[uint32(below[N_RANKS, _SUM] - inside)]
     for label in range(n_classes):
-        inside = below[end, label] - below[low, label]
+        inside = below[last, label] - below[first, label]
         entropy -= count_logs[uint32(inside)] + count_logs[uint32(below[N_RANKS, label] - inside)]
     return entropy
 
@@ -76,7 +76,7 @@ def _move_bound(
     """The best of the choices above (direction 1) or under (-1) the fixed bound."""
     best, best_bound, last_count = np.inf, fixed, -1
     for bound in choices:
-        count = below[uint64(bound), _SUM]
+        count = int(below[np.uint64(bound), _SUM])
         if (bound - fixed) * direction > 0 and count != last_count:
             last_count = count
             entropy = _entropy(below, min(fixed, bound), max(fixed, bound), n_classes, count_logs)
@@ -122,7 +122,7 @@ def find_intervals(
             entropy, cut = _move_bound(below, lows[0], ends, 1, n_classes, count_logs)
             if len(lows) > 1:
                 under, _ = _move_bound(below, cut, lows, -1, n_classes, count_logs)
-                start = lows[min(np.searchsorted(lows, cut), len(lows) - 1)]
+                start = lows[min(int(np.searchsorted(lows, cut)), len(lows) - 1)]
                 above, _ = _move_bound(below, start, ends, 1, n_classes, count_logs)
                 entropy = min(under, above)
             if entropy < least:

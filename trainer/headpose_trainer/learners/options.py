@@ -16,6 +16,7 @@ class MblbpOptions:
     candidates: int = 200
     samples: int | None = None
     augment: bool = True
+    jitter: float = 1.0
     variant: str = "ol"
     block_sizes: tuple[int, ...] = (1, 4, 12, 36)
     whole_tau: bool = False
@@ -29,6 +30,7 @@ class BprlOptions:
     candidates: int = 200
     samples: int | None = None
     augment: bool = True
+    jitter: float = 1.0
     stride: int = 2
     pmax: float = 0.0  # the paper's 0.5 silences nearly every leaf of the middle classes
     min_child: float = 0.25
