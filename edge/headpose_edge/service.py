@@ -67,7 +67,7 @@ class Service:
         self._pose_gist: object = None
         self._status_gist: object = None
         self._alerts: tuple[str, ...] = ()
-        self._camera_state = source.state
+        self._camera_state = "starting" if source.live else source.state
         self._calibration_state = monitor.status()["calibration"]["state"]
 
     def run(self) -> None:

@@ -29,12 +29,13 @@ class ScriptedClock(Clock):
 
 
 class Rig:
-    def __init__(self, yaw_at, **flags):
+    def __init__(self, yaw_at, camera_state="ok", **flags):
         config = load_config(None, {key.replace("__", "."): value for key, value in flags.items()})
         self.clock = ScriptedClock()
         self.output = io.StringIO()
         self.publisher = PrintingPublisher("van", self.output)
         self.source = ScriptedSource(lambda source: self.script, live=True)
+        self.source.state = camera_state
         self.tracker = ScriptedTracker(yaw_at)
         self.service = Service(
             config, self.source, self.tracker, Monitor(config), self.publisher, self.clock
@@ -152,6 +153,14 @@ def test_a_camera_fault_is_an_alert_a_status_and_no_stale_pose():
     assert rig.sent("status")[-1]["camera"] == "ok"
 
 
+def test_a_camera_that_is_absent_from_the_start_is_logged_once(caplog):
+    rig = Rig(lambda seconds: None, camera_state="absent")
+    rig.source.problem = "check the cable"
+    rig.play(rig.silence(5))
+    assert caplog.messages == ["check the cable"]
+    assert rig.alerts()[0] == ("alert_started", "camera_fault")
+
+
 def test_the_watchdog_is_fed_without_a_camera_but_not_through_a_hang(monkeypatch):
     fed = []
     monkeypatch.setattr(systemd.Watchdog, "feed", lambda self: fed.append(True))
@@ -177,7 +186,7 @@ def test_a_publisher_that_has_died_ends_the_service():
 def test_status_measures_the_rate_and_stages_and_is_otherwise_sparse():
     rig = Rig(lambda seconds: 0.0)
     statuses = rig.play(rig.frames(25)).sent("status")
-    assert [round(status["uptime"]) for status in statuses] == [0, 1, 11, 21, 25]
+    assert [round(status["uptime"]) for status in statuses] == [0, 0, 1, 11, 21, 25]
     assert statuses[2]["fps"] == pytest.approx(30, abs=0.1)
     assert statuses[2]["stage_ms"]["pose"] == 2
 
