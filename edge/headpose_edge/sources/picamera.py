@@ -1,6 +1,7 @@
 """Raspberry Pi ribbon cameras, through picamera2: the luma plane, in the camera's own buffer."""
 
 import atexit
+import gc
 import logging
 import os
 import time
@@ -33,6 +34,7 @@ class PiCamera(Camera):
         self._library = _import_picamera2()
         self._tuning = self._load_tuning(settings.tuning) if settings.tuning else None
         self._camera: Any = None
+        self._is_retry = False
         self._size = (0, 0)
         self._timeout = FIRST_FRAME_SECONDS
         self._exposure: FaceExposure | None = None
@@ -105,6 +107,9 @@ class PiCamera(Camera):
                 camera.close()
 
     def _acquire(self) -> Any:
+        if self._is_retry:
+            gc.collect()  # a closed Picamera2 holds three descriptors in reference cycles
+        self._is_retry = True
         # Built in two steps to reach the half-made object when the second fails.
         camera = self._library.Picamera2.__new__(self._library.Picamera2)
         try:
@@ -182,7 +187,6 @@ def _clear_failed_attempt(camera: Any) -> None:
     with suppress(AttributeError, OSError):
         if not camera.is_open and os.path.sameopenfile(camera.notifyme_r, camera.notifyme_w):
             os.close(camera.notifyme_w)  # or every attempt leaks a descriptor
-            camera.notifymeread.close()
     with suppress(AttributeError):
         if not camera._cm.cameras:
             camera._cm._cms = None  # or the next attempt reuses this one's list of cameras

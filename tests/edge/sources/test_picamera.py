@@ -82,8 +82,8 @@ def test_retries_leak_nothing_and_end_in_frames(hardware, fault, value, state, h
         reach_state(source, state)
         assert hint in source.problem
         descriptors = psutil.Process().num_fds()
-        watch(source, lambda frame: hardware.attempts > 60)
-        assert psutil.Process().num_fds() < descriptors + 20
+        watch(source, lambda frame: hardware.attempts > 25)
+        assert psutil.Process().num_fds() < descriptors + 8
         setattr(hardware, fault, not value)
         next_frame(source)
         assert (source.state, source.problem) == ("ok", None)

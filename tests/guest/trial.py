@@ -1,0 +1,224 @@
+"""What is done to the guest, in order. Each step asserts, and returns a line for the report."""
+
+import json
+import re
+import shlex
+
+from machine import HERE
+
+ROOT = HERE.parents[1]
+STEPS = (
+    "install",
+    "upgrade",
+    "first_boot",
+    "loose_cable",
+    "watchdog",
+    "power_cuts",
+    "stop",
+    "bad_config",
+    "usb_camera",
+    "read_only_root",
+    "delivery",
+    "uninstall",
+)
+POSES = ("front", "left", "front", "right")
+CONFIG = "/etc/headpose/config.toml"
+INSTALL = "PIP_NO_INDEX=1 PIP_FIND_LINKS=/opt/wheels /opt/checkout/install.sh"
+VIVID = "/sys/bus/platform/drivers/vivid"
+# Every turn of the head raises an alert, and the fleet's broker is out of reach.
+FLEET_SETTINGS = """
+[[broker]]
+url = "mqtt://127.0.0.1:1884"
+username = "van"
+password_file = "fleet"
+topics = ["event"]
+
+[vehicle]
+long_glance_seconds = 0.2
+
+[events]
+dwell_seconds = 0.1
+"""
+
+
+class Trial:
+    def __init__(self, machine, has_picamera, cuts):
+        self.machine, self.has_picamera, self.cuts = machine, has_picamera, cuts
+        self.run = machine.run
+        source = "picamera" if has_picamera else "http://127.0.0.1:8090/"
+        self.install_command = f"{INSTALL} --profile vehicle --source {source}"
+        self.witnessed = []
+
+    def install(self):
+        run = self.machine.run_unbooted
+        run("tar -x -C /opt; bash /opt/checkout/tests/guest/inside/attach_camera.sh")
+        run(self.install_command)
+        where = "import numpy, cv2; print(numpy.__file__, numpy.__version__, cv2.__version__)"
+        file, numpy, opencv = run(f"/opt/headpose/current/bin/python -c '{where}'").split()
+        assert file.startswith("/usr/lib/python3/"), file
+        return f"it kept the system's numpy {numpy}, and took OpenCV {opencv}"
+
+    def upgrade(self):
+        run = self.machine.run_unbooted
+        settings = run(
+            f"printf %s {shlex.quote(FLEET_SETTINGS)} >>{CONFIG};"
+            f"sed -i '/^source/a fps = 10' {CONFIG}; cat {CONFIG};"
+            "echo hunter2 >/etc/headpose/credentials/fleet;"
+            "mkdir -p -m 700 /var/lib/private{,/headpose}; touch /var/lib/private/headpose/mark"
+        )
+        run(self.install_command)
+        assert run(f"rm /var/lib/private/headpose/mark; cat {CONFIG}") == settings
+        assert len(run("ls -d /opt/headpose/release-*").split()) == 1
+        return "settings and state are kept"
+
+    def first_boot(self):
+        self._boot()
+        self._sees_faces()
+        self.run("diff -r /opt/headpose/current/kernels /var/cache/headpose/")  # nothing compiled
+        assert self.run(f"stat -c %u /proc/{self._unit('MainPID')}") != "0"
+        self.run("systemctl reload headpose; sync")
+        exposure = re.findall(r"\d+\.\d", self.run("systemd-analyze security headpose"))[-1]
+        assert float(exposure) <= 2.5
+        lines = len(self.run("journalctl -q -t headpose").splitlines())
+        assert lines < 12
+        return f"left, front and right arrive; exposure {exposure}; {lines} lines in the journal"
+
+    def loose_cable(self):
+        if not self.has_picamera:
+            return "skipped, as Bookworm has no virtual camera"
+        process = self._unit("MainPID")
+        descriptors = []
+        for _ in range(3):
+            self.run("touch /run/loose-cable /run/unplugged")
+            self._camera_becomes("frozen")
+            self._camera_becomes("unplugged")
+            self.run("sleep 2; rm /run/loose-cable /run/unplugged")
+            self._camera_becomes("ok")
+            descriptors.append(int(self.run(f"ls /proc/{process}/fd | wc -l")))
+        assert descriptors[-1] <= descriptors[0] + 1, descriptors  # one may be dialling the fleet
+        return f"frozen, unplugged and recovered three times, with {descriptors} descriptors"
+
+    def watchdog(self):
+        process = self._unit("MainPID")
+        damaged = "$(ls -S /var/cache/headpose/*/*.nbc | tail -1)"  # the quickest to compile
+        self.run(f"truncate -s 9 {damaged}; kill -STOP {process}")
+        self.machine.wait_until(f"! test -e /proc/{process}")
+        self.run("journalctl -u headpose | grep 'Watchdog timeout'")
+        self._sees_faces()
+        return "a stopped process was replaced, in spite of a damaged kernel cache"
+
+    def power_cuts(self):
+        for cut in range(self.cuts):
+            self._cut_after_events(3 + cut % 2)
+        return f"{self.cuts}, each just after an event"
+
+    def stop(self):
+        self._sees_faces()
+        self.run("systemctl stop headpose")
+        asked, ended = (
+            int(self._unit(f"{moment}TimestampMonotonic")) / 1e6
+            for moment in ("ActiveExit", "InactiveEnter")
+        )
+        assert self._unit("Result") == "success"
+        assert 0 < ended - asked < 2, ended - asked
+        self._messages("availability", "offline")
+        assert not re.search("Traceback|Exception|anyway", self.run("journalctl -b -t headpose"))
+        return f"clean, in {ended - asked:.2f} s of the guest's clock"
+
+    def bad_config(self):
+        self.run(f"echo 'misspelt = 1' >>{CONFIG}; ! systemctl start headpose; sleep 3")
+        assert (self._unit("ActiveState"), self._unit("ExecMainStatus")) == ("failed", "78")
+        self.run(f"journalctl -t headpose | grep misspelt; sed -i /misspelt/d {CONFIG}")
+        return "the key is named, and the service is not restarted"
+
+    def usb_camera(self):
+        """The kernel's vivid driver is a V4L2 webcam that shows a test pattern."""
+        self.run(f"cp {CONFIG} /run; sed -i 's/^source = .*/source = 0/' {CONFIG}")
+        # Started by the installer's last step, which had no running systemd in the chroot.
+        self.run(
+            'bash -c \'source /opt/checkout/install.sh; name_paths "";'
+            " release=$(realpath /opt/headpose/current); start_release'"
+        )
+        process = self._unit("MainPID")
+        self._camera_becomes("absent")
+        self.run("modprobe vivid node_types=1 num_inputs=1 input_types=0")
+        self._camera_becomes("ok")
+        self.run(f"echo vivid.0 >{VIVID}/unbind")
+        self._camera_becomes("unplugged")
+        self.run(
+            f"kill -STOP {process}; echo vivid.0 >{VIVID}/bind; udevadm settle;"
+            f"systemd-run -u rival v4l2-ctl --stream-mmap; sleep 1; kill -CONT {process}"
+        )
+        self._camera_becomes("busy")
+        self.run("systemctl stop rival")
+        self._camera_becomes("ok")
+        assert self._unit("MainPID") == process
+        self.run(f"systemctl stop headpose; cp /run/config.toml {CONFIG}")
+        return "absent, unplugged and busy are reported and recovered"
+
+    def read_only_root(self):
+        """Runs the recipe's own commands, as far as they need no raspi-config."""
+        recipe = (ROOT / "firmware_config/read-only-root.md").read_text()
+        commands = "".join(re.findall(r"```sh\n(.*?)```", recipe, re.DOTALL)[:2])
+        self.run(commands.replace("sudo ", "").replace("mmcblk0p3", "vdb") + "sync")
+        self._boot("overlayroot=tmpfs:recurse=0")
+        assert self.run("findmnt -no FSTYPE /") == "overlay"
+        assert "would vanish" in self.machine.attempt(INSTALL)[1]
+        self._cut_after_events(3)
+        return "one more power cut, under the overlay"
+
+    def delivery(self):
+        """The fleet's broker lets the van in only once the office has subscribed."""
+        self.run(
+            "cd /run; mosquitto_passwd -c -b passwords office office;"
+            "printf 'user root\nlistener 1884 127.0.0.1\npassword_file /run/passwords' >fleet.conf;"
+            "systemd-run -u fleet -p Type=notify mosquitto -c /run/fleet.conf;"
+            "systemd-run -p StandardOutput=file:/run/fleet.log"
+            " mosquitto_sub -p 1884 -u office -P office -q 1 -t 'headpose/+/event';"
+            "sleep 3; mosquitto_passwd -b passwords van hunter2; systemctl kill -s HUP fleet"
+        )
+        self.machine.wait_until("""grep '"seq":' /run/fleet.log | grep -q '"late":false'""")
+        lines = self.run("""grep '"seq":.*}$' /run/fleet.log""")
+        events = [json.loads(line) for line in lines.splitlines()]
+        assert len({event["stream"] for event in events}) == 1
+        assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+        for event in self.witnessed:
+            assert event | {"late": True} in events, f"lost: {event}"
+        assert "hunter2" not in self.run("journalctl -t headpose")
+        ended = sum(bool(event.get("interrupted")) for event in events)
+        return (
+            f"{len(events)} events in order, with all {len(self.witnessed)} seen just before a cut;"
+            f" {ended} ended as interrupted"
+        )
+
+    def uninstall(self):
+        self.run(f"{INSTALL} --uninstall; test -s {CONFIG}; ls /var/lib/headpose/*.*")
+        self.run("test ! -e /opt/headpose; test ! -e /usr/local/bin/headpose")
+        assert self._unit("LoadState") == "not-found"
+        self.run(f"{INSTALL} --purge; test ! -e /etc/headpose")
+        assert not self.run("ls -A /var/lib/private/headpose")
+        return "settings and state stay until --purge"
+
+    def _boot(self, kernel_options=""):
+        self.machine.cut_power()
+        self.machine.boot(kernel_options)
+        self.run("systemctl is-system-running --wait || true; systemctl is-active headpose")
+
+    def _cut_after_events(self, count):
+        """An event is stored before it is sent, so whatever the local broker shows must last."""
+        self.witnessed += map(json.loads, self._messages("event", '"seq":', count))
+        self._boot()
+
+    def _unit(self, name):
+        return self.run(f"systemctl show --value -p {name} headpose")
+
+    def _messages(self, topic, text, count=1):
+        subscriber = f"mosquitto_sub -W 90 -t 'headpose/+/{topic}' 2>/dev/null"
+        return self.run(f"grep -F -m {count} {shlex.quote(text)} < <({subscriber})").splitlines()
+
+    def _camera_becomes(self, state):
+        self._messages("status", f'"camera":"{state}"')
+
+    def _sees_faces(self):
+        for pose in POSES[1:]:
+            self._messages("pose", f'"pose":"{pose}"')
