@@ -2,8 +2,8 @@
 
     python tests/guest/arm64.py FOLDER [MODEL...] [--cpu cortex-a76]
 
-The bundled models always take part. It also counts the vector instructions in each aarch64
-kernel. FOLDER keeps the arm64 Python (600 MB) between runs.
+The bundled models and a small run-length forest always take part. It also counts the vector
+instructions in each aarch64 kernel. FOLDER keeps the arm64 Python (600 MB) between runs.
 """
 
 import argparse
@@ -15,9 +15,10 @@ import tempfile
 from pathlib import Path
 
 import cv2
+import msgpack
 import numpy as np
 
-from headpose_edge.model.format import BUNDLED, load_model
+from headpose_edge.model.format import BUNDLED, load_model, seal
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -43,6 +44,15 @@ def pictures(side):
         made.append((np.indices((side, side)) // period).sum(axis=0) % 2 * 255)
     made += [np.zeros((side, side)), np.full((side, side), 255)]
     return np.clip(made, 0, 255).astype(np.uint8)
+
+
+def write_bprl_model(path):
+    """No bundled model has this kind of pose stage."""
+    document = msgpack.unpackb(BUNDLED["default"].read_bytes())
+    stored = ROOT / "tests/edge/model/stored/bprl-stage-v1.msgpack"
+    document["stages"]["pose"] = msgpack.unpackb(stored.read_bytes())
+    path.write_bytes(seal(msgpack.packb(document)))
+    return path
 
 
 def score(python, environment, scratch, name, models):
@@ -76,16 +86,18 @@ def main():
 
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
+        models.append(write_bprl_model(scratch / "bprl.msgpack"))
         sides = {stage.side for name in models for stage in load_model(name).stages.values()}
         inputs = {str(side): pictures(side) for side in sides}
         np.savez(scratch / "inputs.npz", scene=pictures(64), **inputs)
         here, native = score([sys.executable], {}, scratch, "native", models)
+        for name in here:
+            assert len(np.unique(here[name])) > 10, f"{name} is too even to prove anything"
         there, report = score(emulated, environment, scratch, "emulated", models)
         assert (native["machine"], report["machine"]) == ("x86_64", "aarch64")
         assert here.files == there.files
         differing = [name for name in here if not np.array_equal(here[name], there[name])]
         for name in here:
-            assert len(np.unique(here[name])) > 10, f"{name} is too even to prove anything"
             verdict = "DIFFER" if name in differing else "equal"
             print(f"{verdict:6} {here[name].size:9,} integers  {name}")
 
