@@ -15,8 +15,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from conditions import as_they_are, damages, pasted
 
+from conditions import as_they_are, damages, pasted
 from headpose_edge import Estimator, Tracker
 from headpose_trainer.datasets import read_dataset
 from headpose_trainer.recipe import split_backgrounds, split_validation

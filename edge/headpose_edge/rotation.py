@@ -9,6 +9,11 @@ from math import asin, atan2, cos, degrees, hypot, radians, sin
 
 import numpy as np
 
+# Patches are centred this far ahead of the box's centre, in face sizes: about between the eyes.
+# A patch centred on the head would give the pose away by where the nose is, and a pose stage that
+# learns to rely on that only repeats the aligner's guess.
+FACE_DEPTH = 0.25
+
 
 def to_matrix(yaw: float, pitch: float, roll: float) -> np.ndarray:
     sy, cy = sin(radians(yaw)), cos(radians(yaw))
@@ -31,6 +36,11 @@ def to_angles(matrix: np.ndarray) -> tuple[float, float, float]:
         degrees(asin(max(-1.0, min(1.0, rise)))),
         degrees(atan2(-side_rise, top_rise)),
     )
+
+
+def face_offset(yaw: float, pitch: float) -> tuple[float, float]:
+    """From the box's centre to the patch's: right and down in the picture, in face sizes."""
+    return FACE_DEPTH * sin(radians(yaw)) * cos(radians(pitch)), -FACE_DEPTH * sin(radians(pitch))
 
 
 def to_swing(yaw: float, pitch: float, roll: float) -> tuple[float, float, float]:

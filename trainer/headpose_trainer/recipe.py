@@ -3,7 +3,7 @@
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from math import ceil
 from pathlib import Path
@@ -16,12 +16,11 @@ from headpose_edge.model.cascade import Cascade
 from headpose_edge.model.format import Model, load_model
 from headpose_edge.model.refined import RefinedForest
 from headpose_edge.pictures import is_picture, read_picture
-from headpose_edge.rotation import from_swing, to_swing
-from headpose_edge.vision.reading import read_angles
 from headpose_edge.vision.sampling import as_raster, shrink
 
 from .checkpoints import Checkpoint
 from .datasets import Photo
+from .faces import FaceFinder, for_each_picture
 from .learners import cascade
 from .learners.network import Network
 from .learners.quantise import dequantise, quantise
@@ -37,7 +36,7 @@ log = logging.getLogger(__name__)
 _SAMPLES_FOR_A_PHOTO = 600
 _LEAST_SAMPLES = 50_000
 _ADAPTING_SHARE = 0.15  # of the samples and of the rates, when starting from a trained model
-_DETECTOR_WINDOWS = 120_000
+_DETECTOR_WINDOWS = 160_000
 _BACKGROUND_SIDE = 512
 _FALSE_JITTER = Jitter(shift=0.02, growth=0.03, lean=3)
 
@@ -83,7 +82,7 @@ def train_refined(
     if start is not None and not isinstance(start, RefinedForest):
         raise InputError(f"--init needs a refined model, but this one's pose stage is {start.kind}")
     photos, held_out = split_validation(photos)
-    tiles, subjects = _cut_tiles(photos, lambda: start or load_model().pose)
+    tiles, subjects = _cut_tiles(_complete_labels(photos, init))
     material = _Material(tiles, subjects, _read_backgrounds(backgrounds), seed, checkpoints)
     share = _ADAPTING_SHARE if init else 1.0
     samples = samples or _usual_samples(len(tiles) * share)
@@ -101,15 +100,19 @@ def train_refined(
     rates = POSE.goal.rates.scaled(share)
     plan = replace(POSE, samples=samples, goal=replace(POSE.goal, rates=rates))
     pose = _train_forest(material, plan, detector, aligner, start)
-    record = {"method": "refined", "seed": seed, "samples": samples, **_validate(pose, held_out)}
+    model = Model(detector, aligner, pose, provenance)
+    record = {"method": "refined", "seed": seed, "samples": samples, **_validate(model, held_out)}
     if init:
         record["adapted_from"] = {"checksum": init.checksum, **init.provenance.get("pose", {})}
-    return Model(detector, aligner, pose, provenance | {"pose": record})
+    return replace(model, provenance=provenance | {"pose": record})
 
 
 def fit_pose_stage(photos: Sequence[Photo], *, seed: int, samples: int | None) -> RefinedForest:
-    """A pose stage that owes nothing to a bundled model, for cross-validation."""
-    material = _Material(*_cut_tiles(photos, None), [], seed)
+    """A pose stage that owes nothing to a bundled model, for cross-validation.
+
+    It reads given boxes, through `read_angles`, and does not fit after the aligner.
+    """
+    material = _Material(*_cut_tiles(photos, on_box=True), [], seed)
     plan = replace(POSE, samples=samples or _usual_samples(len(photos)))
     return _train_forest(material, plan, None)
 
@@ -133,29 +136,27 @@ def _usual_samples(photo_count: float) -> int:
     return round(min(max(photo_count * _SAMPLES_FOR_A_PHOTO, _LEAST_SAMPLES), POSE.samples))
 
 
-def _cut_tiles(
-    photos: Sequence[Photo], teacher: Callable[[], object] | None
-) -> tuple[list[Tile], list[str]]:
-    """Where a photo has no pitch or roll, the teacher's reading stands in, or else zero."""
-    unlabelled = any(None in (photo.pitch, photo.roll) for photo in photos)
-    stage = teacher() if teacher and unlabelled else None
-    tiles, subjects = [], []
-    for photo in tqdm(photos, "reading photos", unit="photo", leave=False, disable=None):
-        try:
-            tile = cut_tile(photo)
-        except InputError as error:
-            log.warning("left out %s", error)
-            continue
-        if isinstance(stage, RefinedForest) and None in (photo.pitch, photo.roll):
-            _, pitch, roll = read_angles(stage, tile.pixels, tile.box)
-            pitch = pitch if photo.pitch is None else photo.pitch
-            roll = roll if photo.roll is None else photo.roll
-            tile = replace(tile, swing=to_swing(photo.yaw, pitch, roll))
-        tiles.append(tile)
-        subjects.append(photo.subject)
-    if not tiles:
-        raise InputError("none of the photos could be used")
-    return tiles, subjects
+def _cut_tiles(photos: Sequence[Photo], on_box: bool = False) -> tuple[list[Tile], list[str]]:
+    cuts = for_each_picture(
+        lambda photo, picture: (cut_tile(photo, picture, on_box), photo.subject), photos, "cutting"
+    )
+    return [tile for tile, _ in cuts], [subject for _, subject in cuts]
+
+
+def _complete_labels(photos: Sequence[Photo], teacher: Model | None) -> list[Photo]:
+    """Where a photo has no pitch or roll, an existing model's reading stands in."""
+    finder = FaceFinder(teacher)
+
+    def complete(photo: Photo, picture: np.ndarray) -> Photo:
+        face = finder.find(photo, picture)
+        if face is None:
+            return photo
+        pitch = face.pitch if photo.pitch is None else photo.pitch
+        return replace(photo, pitch=pitch, roll=face.roll if photo.roll is None else photo.roll)
+
+    whole = [photo for photo in photos if None not in (photo.pitch, photo.roll)]
+    partial = [photo for photo in photos if None in (photo.pitch, photo.roll)]
+    return whole + for_each_picture(complete, partial, "adding pitch and roll")
 
 
 def _read_backgrounds(folder: Path | None) -> list[np.ndarray]:
@@ -184,7 +185,7 @@ def _train_detector(material: _Material, effort: float) -> Cascade:
         return Cascade(int(stored[0]), int(stored[1]), *stored[2:])
     faces = material.faces(cascade.SIDE, cascade.REACH_PERCENT, cascade.JITTER)
     rounds = cascade.grow_cascade(
-        replace(faces, hardship=0.8), material.scenes, windows, material.seed
+        replace(faces, hardship=0.7), material.scenes, windows, material.seed
     )
     *_, detector = tqdm(rounds, "detector", len(cascade.ROUND_ENDS), unit="round", disable=None)
     checkpoint.save(astuple(detector))
@@ -211,7 +212,7 @@ def _train_forest(
         log.info("%s: resuming at %.0f%%", plan.name, 100 * training.done / training.steps)
     faces = material.faces(network.side, network.reach_percent, plan.jitter)
     typical = faces.draw(512, random).patches
-    round_steps = plan.round_samples // STEP_SAMPLES
+    round_steps = ceil(plan.round_samples / STEP_SAMPLES)
     with tqdm(desc=plan.name, total=training.steps, initial=training.done, disable=None) as bar:
         while training.done < training.steps:
             steps = min(round_steps, training.steps - training.done)
@@ -241,14 +242,12 @@ def _mix(faces: Sampler, false_faces: list[Tile], share: float) -> Mixture:
     return Mixture(faces, others, share)
 
 
-def _validate(stage: RefinedForest, photos: list[Photo]) -> dict[str, float]:
-    tiles = _cut_tiles(photos, None)[0] if photos else []
-    if not tiles:
+def _validate(model: Model, photos: list[Photo]) -> dict[str, float]:
+    finder = FaceFinder(model)
+    pairs = for_each_picture(lambda p, picture: (p, finder.find(p, picture)), photos, "validating")
+    misses = [abs(face.yaw - photo.yaw) for photo, face in pairs if face and face.yaw is not None]
+    if not misses:
         return {}
-    misses = [
-        np.subtract(read_angles(stage, tile.pixels, tile.box), from_swing(*tile.swing))[0]
-        for tile in tiles
-    ]
-    error = round(float(np.abs(misses).mean()), 2)
-    log.info("yaw error on %d held-out photos, from their own boxes: %.2f°", len(tiles), error)
-    return {"validation_photos": len(tiles), "validation_yaw_error": error}
+    error = round(float(np.mean(misses)), 2)
+    log.info("held out: %d of %d faces found, yaw error %.2f°", len(misses), len(pairs), error)
+    return {"validation_photos": len(pairs), "validation_yaw_error": error}

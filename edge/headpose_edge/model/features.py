@@ -96,10 +96,23 @@ def _gap(a: int, b: int) -> int:
     return max(a, b) - min(a, b)
 
 
-@kernel(source(uint8, 2), source(int32))
 def code_planes(picture: np.ndarray, block_sizes: np.ndarray) -> np.ndarray:
     """Codes, shape (block sizes, pixels)."""
-    width, pixels = picture.shape[1], picture.reshape(picture.size)
+    return _code_planes(picture.ravel(), picture.shape[1], block_sizes)
+
+
+def weighted_code_planes(patches: np.ndarray, block_sizes: np.ndarray) -> np.ndarray:
+    """Weight × 256 + code for square patches, shape (patches, block sizes × pixels).
+
+    The weight is the nine blocks' contrast beside the patch's mean at that block size, so that
+    edges count, and the random codes of flat skin and sensor noise do not.
+    """
+    side = patches.shape[1]
+    return _weighted_code_planes(patches.reshape(-1, side * side), side, block_sizes)
+
+
+@kernel(source(uint8), int64, source(int32))
+def _code_planes(pixels: np.ndarray, width: int, block_sizes: np.ndarray) -> np.ndarray:
     codes = np.zeros((len(block_sizes), len(pixels)), np.uint8)
     columns, sums = np.empty(len(pixels), np.uint16), np.empty(len(pixels), np.uint16)
     for plane, size in enumerate(block_sizes):
@@ -110,14 +123,8 @@ def code_planes(picture: np.ndarray, block_sizes: np.ndarray) -> np.ndarray:
     return codes
 
 
-@kernel(source(uint8, 3), source(int32))
-def weighted_code_planes(patches: np.ndarray, block_sizes: np.ndarray) -> np.ndarray:
-    """Weight × 256 + code, shape (patches, block sizes × pixels).
-
-    The weight is the nine blocks' contrast beside the patch's mean at that block size, so that
-    edges count, and the random codes of flat skin and sensor noise do not.
-    """
-    side = patches.shape[1]
+@kernel(source(uint8, 2), int64, source(int32))
+def _weighted_code_planes(patches: np.ndarray, side: int, block_sizes: np.ndarray) -> np.ndarray:
     area = side * side
     readings = np.zeros((len(patches), len(block_sizes) * area), np.uint16)
     columns, sums = np.empty(area, np.uint16), np.empty(area, np.uint16)
@@ -126,7 +133,7 @@ def weighted_code_planes(patches: np.ndarray, block_sizes: np.ndarray) -> np.nda
         for plane, size in enumerate(block_sizes):
             span = side - 3 * size + 1
             count = (span - 1) * (side + 1) + 1
-            _sum_blocks(patches[index].reshape(area), side, size, columns, sums)
+            _sum_blocks(patches[index], side, size, columns, sums)
             _compare_blocks(sums, side, size, count, codes)
             _measure_contrast(sums, side, size, count, contrast)
             for row in range(span - 1):

@@ -11,7 +11,7 @@ from ..classes import PoseClasses
 from ..face import Face
 from ..model.format import Model, load_model
 from ..model.stage import ClassStage
-from ..rotation import from_swing
+from ..rotation import face_offset, from_swing
 from .reading import FACE, SIZE, X, Y, read
 from .sampling import Raster, cut_patches
 from .search import CascadeSearch
@@ -21,10 +21,10 @@ Reading = list[float]
 
 # Log odds of a face, chosen on validation photos: what each pass of the aligner must reach,
 # and what the pose stage must reach after them.
-_ALIGNER_FLOORS = (-3.0, -1.0)
-_ALIGNER_ALONE_FLOOR = 3.0
-_POSE_FLOOR = 2.0
-_SECOND_LOOK = 4.0  # a first reading this far below the floor gets no second
+_ALIGNER_FLOORS = (-2.0, 0.0)
+_ALIGNER_ALONE_FLOOR = 4.0
+_POSE_FLOOR = 4.5
+_SECOND_LOOK = 3.0  # a first reading this far below the floor gets no second
 _SMALLEST_FACE = 12  # pixels
 
 
@@ -85,8 +85,10 @@ class Pipeline:
 
     def _describe(self, raster: Raster, reading: Reading, face_id: int) -> Face:
         x, y, size, lean, facing_x, facing_y, face_odds, trust_odds = reading
-        box = (round(x - size / 2), round(y - size / 2), round(size), round(size))
         yaw, pitch, roll = from_swing(facing_x, facing_y, lean)
+        right, down = face_offset(yaw, pitch)
+        x, y = x - right * size, y - down * size
+        box = (round(x - size / 2), round(y - size / 2), round(size), round(size))
         stage = self.model.pose
         if not isinstance(stage, ClassStage):
             confidence = 1 / ((1 + exp(-face_odds)) * (1 + exp(-trust_odds)))

@@ -57,7 +57,7 @@ def _to_places(windows: np.ndarray, step: float, side: int, face_pixels: float) 
     for i in range(len(windows)):
         hits[i, 0] = (windows[i, 0] + side / 2 - MARGIN) * step
         hits[i, 1] = (windows[i, 1] + side / 2 - MARGIN) * step
-        hits[i, 2], hits[i, 3] = face_pixels * step, windows[i, 2] + 1
+        hits[i, 2], hits[i, 3] = face_pixels * step, max(windows[i, 2], 0) + 1
     return hits
 
 

@@ -16,8 +16,8 @@ from ..synthesis.scenes import Scenes
 
 SIDE = 22
 REACH_PERCENT = 105
-JITTER = Jitter(shift=0.03, growth=0.07, lean=15)
-ROUND_ENDS = (4, 12, 24, 48, 96, 160, 256, 384)  # counts of trees
+JITTER = Jitter(shift=0.03, growth=0.07, lean=14)
+ROUND_ENDS = (4, 12, 24, 48, 96, 160, 256, 368, 512)  # counts of trees
 
 _BLOCK_SIZES = np.array([1, 2, 3], np.int32)
 _ALL_TREES = np.array(
@@ -28,13 +28,13 @@ _ALL_TREES = np.array(
     ],
     np.uint8,
 )
-_VOTE_SCALE = 64
+_VOTE_SCALE = 100
 _CANDIDATES = 150
-_MOST_FROM_A_LEVEL = 25
+_MOST_FROM_A_LEVEL = 8
 _MOST_SCENES_FOR_A_PATCH = 0.4
 
 # Each face meets several windows, so losing this share of the single windows loses few faces.
-_LOST_IN_A_ROUND = (0.012, 0.014, 0.014, 0.016, 0.018, 0.018, 0.02, 0.02)
+_LOST_IN_A_ROUND = (0.055, 0.05, 0.045, 0.04, 0.035, 0.025, 0.02, 0.015, 0.015)
 
 
 def grow_cascade(faces: Sampler, scenes: Scenes, count: int, seed: int) -> Iterator[Cascade]:
@@ -139,7 +139,7 @@ def _best_tree(
         (positives, positive_scores - middle),
         (negatives, middle - negative_scores),
     ):
-        doubts = (0.5 - 0.5 * np.tanh(margins / (2 * _VOTE_SCALE))).astype(np.float32)
+        doubts = (0.5 - 0.5 * np.tanh(margins / _VOTE_SCALE)).astype(np.float32)
         sums.append(_histograms(codes, candidates, doubts / doubts.sum()))
     slopes, curvatures = sums[0] - sums[1], sums[0] + sums[1] + 1e-3
     best = int((slopes**2 / curvatures).sum(axis=1).argmax())

@@ -82,12 +82,11 @@ class Network:
             [parameter.astype(np.float32) for parameter in parameters],
         )
 
-    def activations(self, patches: np.ndarray) -> list[np.ndarray]:
-        """The cells, each hidden layer and the outputs, as (patches, cells, width)."""
-        return self.forward(patches)[0]
+    def outputs(self, patches: np.ndarray) -> np.ndarray:
+        return self.forward(patches)[0][-1][:, 0]
 
     def forward(self, patches: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """The activations, and the inputs that `backward` needs."""
+        """Each layer's activations as (patches, cells, width), and each layer's inputs."""
         planes = weighted_code_planes(patches, self.block_sizes)
         cells, readings = _sum_leaves(planes, self._positions, *self.parameters[:2])
         activations, inputs = [cells], [readings]

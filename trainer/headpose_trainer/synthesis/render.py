@@ -10,6 +10,7 @@ import numpy as np
 from numba import float32, float64, int64, uint8, uint64
 
 from headpose_edge.jit import kernel, source, target
+from headpose_edge.rotation import FACE_DEPTH
 
 # A row of `views`: the tile's affine sampling grid, then where the face lands in the patch.
 ORIGIN_X, ORIGIN_Y, ACROSS_X, ACROSS_Y, DOWN_X, DOWN_Y = range(6)
@@ -60,16 +61,16 @@ def _warp(
     left, top = float32(0), float32(0)
     right, bottom = float32(width - 1.001), float32(extent[1] - 1.001)
     x, y, size = box[0], box[1], box[2]
-    if _chance(0.35):
-        left = float32(max(left, min(x - size * _between(0.4, 0.7), right - 1)))
-        right = float32(min(right, max(x + size * _between(0.4, 0.7), left)))
+    if _chance(0.45):
+        left = float32(max(left, min(x - size * _between(0.32, 0.7), right - 1)))
+        right = float32(min(right, max(x + size * _between(0.32, 0.7), left)))
         top = float32(max(top, min(y - size * _between(0.35, 0.7), bottom - 1)))
-        bottom = float32(min(bottom, max(y + size * _between(0.42, 0.7), top)))
+        bottom = float32(min(bottom, max(y + size * _between(0.36, 0.7), top)))
     fill = np.random.random()
     bounce = float32(fill < 0.3)
     covered = fill > 0.5
-    if _chance(0.15):  # a face partly outside the frame, or cropped as tightly as profiles are
-        cut = size * _between(0.17, 0.42)
+    if _chance(0.1):  # a face partly outside the frame
+        cut = size * _between(0.15, 0.4)
         edge = np.random.randint(4)
         left = float32(min(max(left, x - cut), right)) if edge == 0 else left
         right = float32(max(min(right, x + cut), left)) if edge == 1 else right
@@ -114,6 +115,7 @@ def _landmark(view: np.ndarray, x: float, y: float, z: float, drop: float) -> tu
     u, v = view[FACING_X] / away, view[FACING_Y] / away
     sl, cl = sin(radians(view[LEAN])), cos(radians(view[LEAN]))
     x, y = x * cl + y * sl, y * cl - x * sl
+    z -= FACE_DEPTH
     moved = (u * x + v * y) * (cos(radians(away)) - 1) + z * sin(radians(away))
     x, y = x + u * moved - drop * sl, y + v * moved - drop * cl
     return view[FACE_X] + x * view[FACE_SIZE], view[FACE_Y] - y * view[FACE_SIZE]

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from headpose_edge.errors import InputError
-from headpose_edge.pictures import read_picture
-from headpose_edge.rotation import to_swing
+from headpose_edge.rotation import face_offset, to_swing
 
 from ..datasets.photo import Photo
 
@@ -28,10 +27,6 @@ class Tile:
     swing: tuple[float, float, float] = (nan, nan, 0.0)  # facing is NaN where there is no face
     certainty: float = 1.0  # of the labels
 
-    @property
-    def box(self) -> tuple[float, float, float, float]:
-        return self.x - self.size / 2, self.y - self.size / 2, self.size, self.size
-
     def resized(self, size: float) -> "Tile":
         height, width = self.pixels.shape
         shape = (max(round(width * size / self.size), 2), max(round(height * size / self.size), 2))
@@ -41,13 +36,14 @@ class Tile:
         return Tile(pixels, self.x * across, self.y * down, size, self.swing, self.certainty)
 
 
-def cut_tile(photo: Photo) -> Tile:
-    """Raises InputError if the picture cannot be read or does not hold the box."""
-    if photo.box is None:
-        raise InputError(f"{photo.path}: no face box")
-    picture = read_picture(photo.path, grey=True)
+def cut_tile(photo: Photo, picture: np.ndarray, on_box: bool = False) -> Tile:
+    """Centred on the face as the edge's patches are, or with `on_box`, on the box as given."""
+    assert photo.box is not None
     left, top, width, height = photo.box
     x, y, size = left + width / 2, top + height / 2, max(width, height)
+    if not on_box:
+        right, down = face_offset(photo.yaw, photo.pitch or 0.0)
+        x, y = x + right * size, y + down * size
     left, top = (max(int(centre - _CONTEXT * size), 0) for centre in (x, y))
     right, bottom = (max(int(centre + _CONTEXT * size), 0) for centre in (x, y))
     pixels = picture[top:bottom, left:right].copy()

@@ -1,0 +1,83 @@
+"""The detector's and the refined forest's kernels, against their plain twins."""
+
+import numpy as np
+import pytest
+
+from headpose_edge.model import cascade, features, refined
+from headpose_edge.model.format import load_model
+from headpose_edge.vision import reading
+from support.ir import float_instructions
+from support.small_models import (
+    SIZES,
+    plain_code_and_contrast,
+    plain_scan,
+    plain_scores,
+    random_cascade,
+    random_refined,
+)
+
+
+def pictures(random, *shape):
+    """Noise, few levels (many ties), the largest contrasts, and none."""
+    return [
+        random.integers(0, 256, shape, np.uint8),
+        random.integers(7, 10, shape, np.uint8),
+        random.integers(0, 2, shape, np.uint8) * 255,
+        (np.indices(shape) // 5 % 3 == 1).all(axis=0).astype(np.uint8) * 255,
+        np.full(shape, 255, np.uint8),
+    ]
+
+
+def test_bits_run_clockwise_from_the_top_left_and_a_tie_sets_one():
+    picture = np.array([[5, 9, 1], [1, 5, 1], [9, 1, 1]], np.uint8)
+    assert features.code_planes(picture, SIZES)[0, 0] == 0b11000010
+
+
+def test_code_planes_equal_plain_codes():
+    for picture in pictures(np.random.default_rng(0), 19, 37):
+        planes = features.code_planes(picture, SIZES).reshape(-1, 19, 37)
+        for plane, size in zip(planes, SIZES, strict=True):
+            for y, x in np.ndindex(19 - 3 * size + 1, 37 - 3 * size + 1):
+                assert plane[y, x] == plain_code_and_contrast(picture, size, x, y)[0]
+
+
+@pytest.mark.parametrize("shape", [(31, 40), (18, 18), (17, 60), (60, 3)])
+def test_the_scan_equals_a_plain_scan(shape):
+    random = np.random.default_rng(1)
+    stage, hits = random_cascade(random), 0
+    for picture in pictures(random, *shape):
+        assert stage.scan(picture).tolist() == plain_scan(stage, picture)
+        hits += len(stage.scan(picture))
+    assert hits or shape != (31, 40)
+
+
+def test_scores_equal_plain_scores():
+    random = np.random.default_rng(2)
+    stage = random_refined(random, 5, 7, ((3, 2, 64, 7), (2, 1, 96, 12), (1, 1, 32, 3)))
+    patches = np.array(pictures(random, 20, 20))
+    assert stage.scores(patches).tolist() == [plain_scores(stage, patch) for patch in patches]
+
+
+@pytest.mark.parametrize("role", ["aligner", "pose"])
+def test_the_bundled_stages_equal_plain_scores(role):
+    stage = load_model().stages[role]
+    patches = np.array(pictures(np.random.default_rng(3), stage.side, stage.side)[:2])
+    assert stage.scores(patches).tolist() == [plain_scores(stage, patch) for patch in patches]
+
+
+def test_a_patch_of_another_size_never_reaches_the_kernel():
+    with pytest.raises(ValueError, match="20×20"):
+        random_refined(np.random.default_rng(0)).scores(np.zeros((1, 19, 20), np.uint8))
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [features._code_planes, features._weighted_code_planes, cascade._scan, refined._run_forest],
+    ids=lambda kernel: kernel.__name__,
+)
+def test_no_floating_point_instruction_lies_between_patch_and_scores(kernel):
+    assert float_instructions(kernel) == []
+
+
+def test_floating_point_instructions_would_be_noticed():
+    assert float_instructions(reading._to_frame)
