@@ -136,8 +136,6 @@ class Service:
             self._calls.popleft()()
         while requests:
             self._obey(requests.popleft())
-        if source.state != self._camera_state:
-            self._notice_camera()
 
         if frame is None:
             observation = monitor.no_frame(source.state, source.problem, self._clock.uptime())
@@ -147,6 +145,8 @@ class Service:
         if self._preview:
             self._preview.show(frame.pixels if frame else None, observation)
 
+        if source.state != self._camera_state:
+            self._notice_camera()
         if observation.calibration != self._calibration_state:
             self._calibration_state = observation.calibration
             self._publish_status()
