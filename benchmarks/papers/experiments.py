@@ -25,7 +25,7 @@ from .bench import ANGLES, N_FOLDS, NARROW, SEED, change_folds, first_trees
 from .conditions import CONDITIONS
 
 PAPER_PMAX = 0.5
-REFINED_SAMPLES = 300_000
+REFINED_SAMPLES = 250_000
 _SIZES = (1, 3, 5, 9, 11, 13, 15, 17, 25, 45)
 
 

@@ -84,9 +84,11 @@ def plan_crops(
     n_crops = options.samples or max(min(COPIES * len(photos), USUAL_CROPS), MIN_CROPS)
     if n_crops > MAX_CROPS:
         raise InputError(f"--samples is limited to {MAX_CROPS:,} for this method")
-    # Rare classes get more copies, but not a full share, which would move the classes' borders.
-    labels = nearest_class(classes.yaw, yaw)
-    ends = np.cumsum(np.bincount(labels)[labels] ** -0.5)
+    # Rare poses get more copies, but not a full share, which would move the classes' borders.
+    pitch_bands = np.rint(np.nan_to_num(pitch) / 15)
+    poses = nearest_class(classes.yaw, yaw) + len(classes.yaw) * pitch_bands
+    _, pose_of, counts = np.unique(poses, return_inverse=True, return_counts=True)
+    ends = np.cumsum((counts[pose_of] + len(photos) / 200) ** -0.5)
     origins = np.searchsorted(ends, (np.arange(n_crops) + 0.5) * ends[-1] / n_crops)
 
     places = places[origins]

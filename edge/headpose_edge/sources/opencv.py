@@ -18,6 +18,7 @@ from .source import Frame
 
 OPEN_TIMEOUT_SECONDS = 10  # a stream opens at its next key frame
 READ_TIMEOUT_SECONDS = 3
+USB_TIMEOUT_SECONDS = 5  # some webcams take seconds over their first frame
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "rtp", "srt", "tcp", "udp")
 
 
@@ -55,7 +56,7 @@ class _Capture(Camera):
 class UsbCamera(_Capture):
     def __init__(self, device: int | Path, settings: CameraSettings) -> None:
         super().__init__()
-        os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(READ_TIMEOUT_SECONDS))
+        os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(USB_TIMEOUT_SECONDS))
         if isinstance(device, int) and sys.platform == "linux":
             device = Path(f"/dev/video{device}")
         self._device = device

@@ -70,8 +70,10 @@ class Recording(Source):
 class Video(Recording):
     def __init__(self, path: Path, settings: CameraSettings) -> None:
         super().__init__(path, settings)
-        # The path is absolute because FFmpeg takes "12:30.mp4" for a protocol.
-        self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+        name = str(path.absolute())  # FFmpeg takes "12:30.mp4" for a protocol
+        if re.search("[\ud800-\udfff]", name):  # undecodable bytes, which crash OpenCV
+            raise InputError(f"{name!a}: its path is not UTF-8; rename it")
+        self._capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones store a rotation flag
         if not self._capture.grab():
             raise InputError(f"{path}: not a video, or damaged")

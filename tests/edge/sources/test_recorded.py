@@ -119,6 +119,13 @@ def test_bad_input_gets_one_message(tmp_path, capfd, name, message):
     assert capfd.readouterr().err == ""
 
 
+def test_a_video_with_an_undecodable_name_is_refused(clip, tmp_path):
+    path = tmp_path / "caf\udce9.mp4"
+    path.symlink_to(clip)
+    with pytest.raises(InputError, match="not UTF-8"):
+        play(path)
+
+
 @pytest.mark.parametrize("mirror", [False, True])
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
 def test_every_mounting_gives_back_the_scene_with_left_still_left(tmp_path, rotation, mirror):
