@@ -1,7 +1,8 @@
 """A picamera2 with the habits of the real one that a virtual camera lacks.
 
 Rows are padded, buffers are lent and recycled, sensor modes crop, exposure follows its control,
-a timed-out capture blocks the stop, and a failed constructor leaks a pipe.
+the first frames are dropped, a timed-out capture blocks the stop, and a failed constructor leaks
+a pipe or keeps the camera.
 """
 
 import atexit
@@ -51,6 +52,9 @@ class Hardware:
         self.modes = SENSORS[sensor]
         self.scene = lambda height, width: np.full((height, width), 100, np.uint8)
         self.present, self.busy, self.cable_loose = True, False, False
+        self.buffers_forbidden = False  # as /dev/dma_heap is until udev has reached it
+        self.acquired = False
+        self.names_causes = True  # release 0.3.21 does not
         self.driver_answers = threading.Event()  # clear it to hang the next stop
         self.driver_answers.set()
         self.format = "YUV420"
@@ -77,14 +81,18 @@ class Picamera2:
         hardware.attempts += 1
         if camera_num > 0 or not hardware.present:
             raise RuntimeError(f"No camera number {camera_num} found")
-        if hardware.busy:
-            cause = RuntimeError("Failed to acquire camera: Device or resource busy")
-            raise RuntimeError("Camera __init__ sequence did not complete.") from cause
-        self.is_open = True
+        if hardware.busy or hardware.acquired:
+            error = RuntimeError("Camera __init__ sequence did not complete.")
+            error.__context__ = RuntimeError("Failed to acquire camera: Device or resource busy")
+            error.__cause__ = error.__context__ if hardware.names_causes else None
+            raise error
+        self.is_open = hardware.acquired = True
         hardware.tuning = tuning
         self.sensor_modes = hardware.modes
         self.camera_controls = {"FrameDurationLimits": (), "ExposureValue": (-8.0, 8.0, 0.0)}
         atexit.register(self.close)
+        if hardware.buffers_forbidden:
+            raise PermissionError(13, "Permission denied", "/dev/dma_heap/vidbuf_cached")
 
     def __del__(self):
         self.notifymeread.close()
@@ -118,12 +126,13 @@ class Picamera2:
         self.hardware.controls.update(controls)
 
     def start(self):
-        pass
+        self.next_frame_seconds = 10 * self.hardware.controls["FrameDurationLimits"][0] / 1e6
 
     @contextlib.contextmanager
     def captured_request(self, wait):
         hardware = self.hardware
-        if hardware.cable_loose or not self.free:
+        too_late, self.next_frame_seconds = self.next_frame_seconds > wait, 0
+        if hardware.cable_loose or too_late or not self.free:
             self.job_waiting = True
             time.sleep(min(wait, 0.1))
             raise TimeoutError
@@ -147,9 +156,11 @@ class Picamera2:
         self.hardware.driver_answers.wait()
 
     def close(self):
+        atexit.unregister(self.close)
         self.stop()
         if self.is_open:
-            self.is_open = False
+            self.notifymeread.close()
+            self.is_open = self.hardware.acquired = False
             os.close(self.notifyme_w)
             self.hardware.closes += 1
 

@@ -19,7 +19,8 @@ from .source import Box, Frame
 
 SensorMode = dict[str, Any]
 
-FIRST_FRAME_SECONDS = 8.0  # the camera drops frames until its exposure has settled
+FIRST_FRAME_SECONDS = 8.0
+SETTLING_FRAMES = 15  # the camera drops frames until its exposure has settled
 FRAME_SECONDS = 2.0
 BUFFERS = 6  # up to three are with us
 LUMA_FIRST = ("YUV420", "YVU420", "NV12", "NV21")
@@ -36,7 +37,6 @@ class PiCamera(Camera):
         self._camera: Any = None
         self._is_retry = False
         self._size = (0, 0)
-        self._timeout = FIRST_FRAME_SECONDS
         self._exposure: FaceExposure | None = None
         self._loans: dict[Frame, ExitStack] = {}
 
@@ -66,25 +66,11 @@ class PiCamera(Camera):
         self._size = stream["size"]
         steerable = settings.face_exposure and "ExposureValue" in camera.camera_controls
         self._exposure = FaceExposure() if steerable else None
-        self._timeout = FIRST_FRAME_SECONDS
         camera.start()
+        self.release(self._capture(FIRST_FRAME_SECONDS + SETTLING_FRAMES / settings.fps))
 
     def read(self) -> Frame:
-        with ExitStack() as loan:
-            try:
-                request = loan.enter_context(self._camera.captured_request(wait=self._timeout))
-            except TimeoutError:
-                raise Fault(
-                    "frozen", "frames have stopped; power off and reseat the ribbon cable"
-                ) from None
-            planes = loan.enter_context(self._library.MappedArray(request, "main", write=False))
-            width, height = self._size
-            luma = planes.array[:height, :width]  # rows are padded, and the colour planes follow
-            luma.flags.writeable = False
-            frame = Frame(luma, time.monotonic())
-            self._loans[frame] = loan.pop_all()
-        self._timeout = FRAME_SECONDS
-        return frame
+        return self._capture(FRAME_SECONDS)
 
     def release(self, frame: Frame) -> None:
         frame.pixels = _RELEASED  # picamera2 cannot unmap a buffer while a view of it lives
@@ -106,6 +92,22 @@ class PiCamera(Camera):
             finally:
                 camera.close()
 
+    def _capture(self, timeout: float) -> Frame:
+        with ExitStack() as loan:
+            try:
+                request = loan.enter_context(self._camera.captured_request(wait=timeout))
+            except TimeoutError:
+                raise Fault(
+                    "frozen", "frames have stopped; power off and reseat the ribbon cable"
+                ) from None
+            planes = loan.enter_context(self._library.MappedArray(request, "main", write=False))
+            width, height = self._size
+            luma = planes.array[:height, :width]  # rows are padded, and the colour planes follow
+            luma.flags.writeable = False
+            frame = Frame(luma, time.monotonic())
+            self._loans[frame] = loan.pop_all()
+        return frame
+
     def _acquire(self) -> Any:
         if self._is_retry:
             gc.collect()  # a closed Picamera2 holds three descriptors in reference cycles
@@ -114,8 +116,12 @@ class PiCamera(Camera):
         camera = self._library.Picamera2.__new__(self._library.Picamera2)
         try:
             camera.__init__(self._number, tuning=self._tuning)
-        except (RuntimeError, IndexError) as error:
+        except (RuntimeError, IndexError, OSError) as error:
             _clear_failed_attempt(camera)
+            if isinstance(error, PermissionError):
+                raise Fault(
+                    "absent", "permission denied; add this user to the group video"
+                ) from error
             if _is_busy(error):
                 raise Fault(
                     "busy", "another program has it; `sudo fuser -v /dev/media*` names it"
@@ -175,17 +181,19 @@ def _import_picamera2() -> ModuleType:
 def _is_busy(error: BaseException | None) -> bool:
     return error is not None and (
         any(word in str(error).lower() for word in ("busy", "acquire", "in use"))
-        or _is_busy(error.__cause__)
+        or _is_busy(error.__cause__ or error.__context__)  # older releases name no cause
     )
 
 
 def _clear_failed_attempt(camera: Any) -> None:
     """picamera2 expects a failed start to end the program, but we may retry for days.
 
-    It has no public way to do either of these, so each is skipped if its insides change.
+    It has no public way to do this, so each step is skipped if its insides change.
     """
-    with suppress(AttributeError, OSError):
-        if not camera.is_open and os.path.sameopenfile(camera.notifyme_r, camera.notifyme_w):
+    with suppress(Exception):
+        if camera.is_open:
+            camera.close()  # or every later attempt finds the camera taken, by this one
+        elif os.path.sameopenfile(camera.notifyme_r, camera.notifyme_w):
             os.close(camera.notifyme_w)  # or every attempt leaks a descriptor
     with suppress(AttributeError):
         if not camera._cm.cameras:

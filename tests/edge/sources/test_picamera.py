@@ -74,7 +74,11 @@ def test_a_slow_reader_keeps_its_frame_and_then_gets_the_newest(hardware):
 
 @pytest.mark.parametrize(
     ("fault", "value", "state", "hint"),
-    [("present", False, "absent", "ribbon cable"), ("busy", True, "busy", "fuser")],
+    [
+        ("present", False, "absent", "ribbon cable"),
+        ("busy", True, "busy", "fuser"),
+        ("buffers_forbidden", True, "absent", "group video"),
+    ],
 )
 def test_retries_leak_nothing_and_end_in_frames(hardware, fault, value, state, hint):
     setattr(hardware, fault, value)
@@ -87,6 +91,18 @@ def test_retries_leak_nothing_and_end_in_frames(hardware, fault, value, state, h
         setattr(hardware, fault, not value)
         next_frame(source)
         assert (source.state, source.problem) == ("ok", None)
+
+
+def test_an_older_picamera2_is_busy_too(hardware):
+    hardware.busy, hardware.names_causes = True, False
+    with camera() as source:
+        reach_state(source, "busy")
+
+
+def test_a_slow_camera_is_given_time_to_settle(hardware):
+    with camera(fps=1) as source:
+        next_frame(source)
+    assert hardware.attempts == 1
 
 
 def test_a_loose_cable_is_frozen_then_unplugged_then_recovered(hardware):
