@@ -158,7 +158,8 @@ class Monitor:
         shape = (1, 1) if pixels is None else pixels.shape
         if ignore := self._settings.subject.ignore:
             seen = [face for face in seen if not is_ignored(face, ignore, shape)]
-        subject = self._picker.pick(seen, shape, seconds)
+        turned_away = bool(self._vehicle and self._vehicle.is_off_road)
+        subject = self._picker.pick(seen, shape, seconds, turned_away)
         calibrator.update(subject, seconds, self._speed.kmh)
         faces = seen
         if calibration := calibrator.current:

@@ -1,11 +1,12 @@
 """Where faces are in the picture. Place is all that we compare: nobody is recognised."""
 
+from collections.abc import Sequence
 from math import hypot, inf
 
 from ..face import Face
 from .settings import Region
 
-Box = tuple[int, int, int, int]
+Box = Sequence[float]  # x, y, w, h
 Shape = tuple[int, ...]  # a frame's: height first
 
 _MOST_GROWTH = 2.0

@@ -48,6 +48,10 @@ class ZoneSettings(Struct, frozen=True, forbid_unknown_fields=True):
             if span and span[0] >= span[1]:
                 raise ValueError(f"{key} {list(span)} must give the lower angle first")
 
+    def covers_middle_of(self, other: "ZoneSettings") -> bool:
+        spans = zip((self.yaw, self.pitch), (other.yaw, other.pitch), strict=True)
+        return all(not own or own[0] <= sum(its or ()) / 2 <= own[1] for own, its in spans)
+
 
 class CalibrationSettings(Struct, frozen=True, forbid_unknown_fields=True):
     hold_seconds: Annotated[float, Meta(ge=0.5, le=10)] = 2.0
@@ -124,6 +128,13 @@ class AttentionSettings(Struct, frozen=True, forbid_unknown_fields=True):
         for name in names:
             if name not in zones:
                 raise ValueError(f"{key} names {name!r}, but the zones are {', '.join(zones)}")
+            # As `[zones.Road]` would, so that looking ahead became a glance.
+            winner = next(each for each in zones if zones[each].covers_middle_of(zones[name]))
+            if winner not in names:
+                raise ValueError(
+                    f"zone {winner!r} hides the middle of {name!r}; "
+                    f"narrow it, rename it to {name!r}, or add it to {key}"
+                )
 
     def all_zones(self) -> dict[str, ZoneSettings]:
         """The user's zones, then the profile's. Where they overlap, the first wins."""

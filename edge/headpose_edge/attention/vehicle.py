@@ -1,7 +1,7 @@
 """The vehicle profile: glances off the road, and a driver who cannot be watched."""
 
 from collections import deque
-from math import hypot, inf, isfinite
+from math import dist, hypot, inf, isfinite
 
 import numpy as np
 
@@ -25,6 +25,9 @@ _CLEAR_VIEW_SECONDS = 1.0  # so that passing headlights do not end `cannot_monit
 _FAR_DEGREES = 50.0
 _TURN_DEGREES = 10.0
 _TURN_SECONDS = 0.5
+
+# A face found again this near its last direction is taken to have stayed there.
+_SAME_GLANCE_DEGREES = 25.0
 
 
 class Speedometer:
@@ -85,7 +88,9 @@ class Vehicle:
         self._glances = Glances(settings.accumulated_window_seconds)
         self._previous_seconds = self._visible_at = seconds
         self._on_road_for = 0.0
-        self._is_off_road = False  # when last seen
+        self.is_off_road = False  # when last seen
+        self._direction = (0.0, 0.0)
+        self._hidden_for = 0.0  # since the face vanished off the road, at rest
         self._turn: deque[tuple[float, float]] = deque()  # recent times and angles from ahead
         self._view_checked_at = self._obstructed_at = -inf
         self._clear_at = seconds
@@ -109,11 +114,11 @@ class Vehicle:
         self._check_view(driver, pixels, seconds)
         if driver:
             self._visible_at = seconds
-            self._note_direction(driver, seconds)
+            step += self._note_direction(driver, seconds)
             journal.end_alert(DRIVER_NOT_VISIBLE, seconds)
         elif is_parked and not settings.not_visible_when_parked:
             self._visible_at = seconds
-            self._is_off_road = False
+            self.is_off_road = False
             journal.end_alert(DRIVER_NOT_VISIBLE, seconds, "parked")
         elif seconds - self._visible_at + SLACK >= settings.not_visible_seconds:
             journal.start_alert(DRIVER_NOT_VISIBLE, seconds)
@@ -126,22 +131,32 @@ class Vehicle:
             calibration == "uncalibrated" and not settings.alert_uncalibrated
         ):
             self._silence_glances(seconds, calibration)
-        elif self._is_off_road and (driver or self._was_turning_away()):
+        elif self.is_off_road and (driver or self._was_turning_away()):
             self._look_away(driver, seconds, step, calibrated=calibration == "calibrated")
         elif driver and self._is_settled_on_road(driver):
             self._look_ahead(seconds, step)
         else:
             self._on_road_for = 0.0  # unknown: the glance neither grows nor ends
+            if self.is_off_road and pixels is not None:
+                self._hidden_for += step
 
     def _is_settled_on_road(self, driver: Person | None) -> bool:
         return bool(driver and driver.zone and driver.zone.name in self._settings.road_zones)
 
-    def _note_direction(self, driver: Person, seconds: float) -> None:
-        zone = driver.pointing_at
-        self._is_off_road = zone is None or zone.name not in self._settings.road_zones
-        self._turn.append((seconds, hypot(driver.face.yaw or 0.0, driver.face.pitch or 0.0)))
+    def _note_direction(self, driver: Person, seconds: float) -> float:
+        """Returns the time out of sight that now proves to have been part of a glance.
+
+        Without it, a face that is hard to see while it looks down would put the alert off.
+        """
+        zone, before = driver.pointing_at, self._direction
+        self._direction = (driver.face.yaw or 0.0, driver.face.pitch or 0.0)
+        self.is_off_road = zone is None or zone.name not in self._settings.road_zones
+        self._turn.append((seconds, hypot(*self._direction)))
         while len(self._turn) > 3 and seconds - self._turn[0][0] > _TURN_SECONDS:
             self._turn.popleft()
+        hidden_for, self._hidden_for = self._hidden_for, 0.0
+        has_stayed = self.is_off_road and dist(before, self._direction) <= _SAME_GLANCE_DEGREES
+        return hidden_for if has_stayed else 0.0
 
     def _was_turning_away(self) -> bool:
         if len(self._turn) < 2:
@@ -178,6 +193,7 @@ class Vehicle:
 
     def _silence_glances(self, seconds: float, reason: str) -> None:
         self._glances.clear()
+        self._hidden_for = 0.0
         self._journal.end_alert(LONG_GLANCE, seconds, reason)
         self._journal.end_alert(ACCUMULATED_GLANCES, seconds, reason)
 

@@ -90,6 +90,7 @@ def test_changing_one_range_of_a_ready_zone_keeps_the_other():
         ({"subject": {"region": [0.5, 0, 1, 1]}}, "region .* inside the picture"),
         ({"subject": {"ignore": [[0, 0, 320, 240]]}}, "subject.ignore"),
         ({"vehicle": {"road_zones": ["rode"]}}, "road_zones names 'rode'"),
+        ({"zones": {"Road": {"yaw": [-30, 30]}}}, "'Road' hides the middle of 'road'"),
         ({"vehicle": {"accumulated_seconds": 31}}, "accumulated_window_seconds"),
         ({"vehicle": {"long_glance_seconds": float("nan")}}, "long_glance_seconds"),
     ],

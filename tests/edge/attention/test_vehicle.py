@@ -102,6 +102,20 @@ def test_a_hidden_face_neither_ends_a_glance_nor_its_alert():
     assert scene.play(4).monitor.active_alerts == ["long_glance"]
 
 
+@pytest.mark.parametrize("hidden_for", [0.1, 0.4, 1.5])
+def test_a_face_that_is_seen_only_now_and_then_does_not_put_the_alert_off(hidden_for):
+    scene = driving()
+    while scene.seconds < 7:
+        scene.play(0.3, LAP).play(hidden_for)
+    (started,) = scene.events("alert_started")
+    assert started["alert"] == "long_glance"
+    assert 5 <= started["reported"] <= 5.2 + hidden_for
+
+
+def test_time_out_of_sight_between_two_different_glances_is_not_counted():
+    assert driving().play(1, face(35)).play(3).play(1, face(-35)).alerts() == []
+
+
 def test_parking_silences_glances_and_driving_off_starts_afresh():
     scene = driving().play(4, LAP, kmh=50).play(60, LAP, kmh=0)
     assert scene.alerts() == ["long_glance"] and scene.events("alert_ended", reason="parked")
