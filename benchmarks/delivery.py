@@ -3,8 +3,7 @@
     python benchmarks/delivery.py [--events 10000] [--outages 20] [--kills 20]
 
 The real service watches a scripted driver who looks away again and again, and logs each event as
-it is raised. Every one must arrive, in order and without a gap in `seq`. The only exception is an
-event raised in the instant before a SIGKILL, too late to be stored: those are counted.
+it is raised. Every one must arrive, in order and without a gap in `seq`.
 """
 
 import argparse
@@ -18,8 +17,6 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.broker import Mosquitto, Subscriber, wait_until
 from support.scripted import scripted_service
-
-UNSTORED_SECONDS = 0.5  # the most that a loaded machine may take from raising to storing
 
 
 def identity(event):
@@ -36,18 +33,19 @@ def count_raised(logs):
 
 
 def torment(folder, broker, subscriber, arguments):
-    """Returns each run's log of raised events, and when each but the last was killed."""
+    """Returns each run's log of raised events."""
     config = f'profile = "vehicle"\n[[broker]]\nurl = "{broker.url}"\ntopics = ["event"]'
     chance = random.Random(arguments.seed)
     outage_steps = iter(["stop", "start"] * arguments.outages)
     steps = ["broker"] * (2 * arguments.outages) + ["kill"] * arguments.kills
     chance.shuffle(steps)
-    logs, killed_at = [], []
+    logs = []
 
     def launch():
         logs.append(folder / f"raised-{len(logs)}")
         pace = "--step", 1, "--fps", arguments.rate * 4  # two events in eight frames
-        service = scripted_service(folder, config, "glances", *pace, "--raised", logs[-1])
+        options = "glances", *pace, "--raised", logs[-1]
+        service = scripted_service(folder, config, *options, RUNTIME_DIRECTORY="")
         wait_until(lambda: count_raised(logs[-1:]), "the first event")
         return service
 
@@ -58,7 +56,6 @@ def torment(folder, broker, subscriber, arguments):
             wait_until(lambda share=share: count_raised(logs) >= share, "more events")
             time.sleep(chance.uniform(0, 0.05))
             if step == "kill":
-                killed_at.append(time.monotonic())
                 service.kill()
                 service = launch()
             elif step == "broker":
@@ -69,15 +66,15 @@ def torment(folder, broker, subscriber, arguments):
     finally:
         service.kill()
     # A run without frames sends whatever the stop left in the queue.
-    with scripted_service(folder, config, "ahead", "--frames", 0) as service:
+    with scripted_service(folder, config, "ahead", "--frames", 0, RUNTIME_DIRECTORY="") as service:
         assert service.process.wait(120) == 0, service.log
         assert "undelivered" not in service.log, service.log
     subscriber.publish("headpose/end", "end")
     subscriber.wait_for("end")
-    return [read_raised(log) for log in logs], killed_at
+    return [read_raised(log) for log in logs]
 
 
-def compare(runs, killed_at, subscriber):
+def compare(runs, subscriber):
     arrived = subscriber.durable()
     assert len({event["stream"] for event in arrived}) == 1, "the stream changed"
     assert [event["seq"] for event in arrived] == list(range(1, len(arrived) + 1)), (
@@ -92,18 +89,16 @@ def compare(runs, killed_at, subscriber):
     assert not active, "an alert was never ended"
 
     identities = [identity(event) for event in arrived if not event.get("interrupted")]
-    known, expected, unstored_ms = set(identities), [], []
-    for raised, killed in zip(runs, [*killed_at, None], strict=True):
-        while killed and raised and identity(raised[-1]) not in known:
-            unstored_ms.append(round(1000 * max(0, killed - raised[-1]["uptime"])))
-            raised = raised[:-1]
-        expected += map(identity, raised)
-    assert identities == expected, "what arrived is not what was raised"
-    assert max(unstored_ms, default=0) <= 1000 * UNSTORED_SECONDS, unstored_ms
+    raised = [identity(event) for run in runs for event in run]
+    logged = set(raised)
+    matched = [each for each in identities if each in logged]
+    assert matched == raised, f"{len(matched)} of {len(raised)} arrived, or out of order"
+    # A kill can fall between raising an event and logging it.
+    assert len(identities) - len(matched) < len(runs), "events arrived that were never raised"
     return {
-        "raised": sum(map(len, runs)),
-        "arrived": len(identities),
-        "ms_before_sigkill_of_each_unstored": unstored_ms,
+        "raised": len(raised),
+        "arrived": len(matched),
+        "arrived_but_killed_before_logging": len(identities) - len(matched),
         "ended_as_interrupted": len(arrived) - len(identities),
         "late": sum(event["late"] for event in arrived),
         "repeats": sum("seq" in event for event in subscriber.payloads("event")) - len(arrived),
@@ -123,8 +118,8 @@ def main():
         Mosquitto(Path(folder)) as broker,
         Subscriber(broker.port) as subscriber,
     ):
-        runs, killed_at = torment(Path(folder), broker, subscriber, arguments)
-        print(json.dumps(compare(runs, killed_at, subscriber), indent=2))
+        runs = torment(Path(folder), broker, subscriber, arguments)
+        print(json.dumps(compare(runs, subscriber), indent=2))
 
 
 if __name__ == "__main__":

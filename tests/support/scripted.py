@@ -71,6 +71,7 @@ class ServiceProcess:
             **os.environ,
             "PYTHONPATH": str(Path(__file__).parents[1]),
             "STATE_DIRECTORY": str(state or folder / "state"),
+            "RUNTIME_DIRECTORY": str(folder),  # so that a kill leaves nothing in /dev/shm
             **environment,
         }
         self._log = folder / f"service-{time.monotonic_ns()}.log"
@@ -125,18 +126,18 @@ def _real_pictures():
 
 
 def _log_raised_events(path):
-    """Each durable event reaches the kernel before the publisher sees it, to outlive SIGKILL."""
+    """Each durable event reaches the kernel before the frame loop goes on, to outlive SIGKILL."""
     from headpose_edge.mqtt.brokers import BrokerPublisher
     from headpose_edge.mqtt.events import is_durable
 
     log, publish = path.open("ab", buffering=0), BrokerPublisher.publish
 
-    def log_and_publish(self, topic, payload):
+    def publish_and_log(self, topic, payload):
+        publish(self, topic, payload)
         if topic == "event" and is_durable(payload):
             log.write(json.dumps(payload).encode() + b"\n")
-        publish(self, topic, payload)
 
-    BrokerPublisher.publish = log_and_publish
+    BrokerPublisher.publish = publish_and_log
 
 
 def main():

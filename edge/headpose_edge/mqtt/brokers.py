@@ -12,6 +12,7 @@ from .. import board
 from ..clock import Clock
 from ..config import Config
 from .events import Payload, is_durable
+from .handover import Handover
 from .link import Link
 from .outbox import Outbox
 from .publisher import Publisher
@@ -40,8 +41,8 @@ class BrokerPublisher(Publisher):
         self._outbox: Outbox | None = None
         if recipients := [broker.name for broker in brokers if "event" in broker.topics]:
             path = state_directory / QUEUE_FILE if state_directory else None
-            store = Store(path, settings.queue_events)
-            self._outbox = Outbox(store, recipients, clock, settings.late_seconds)
+            store, handover = Store(path, settings.queue_events), Handover(state_directory)
+            self._outbox = Outbox(store, handover, recipients, clock, settings.late_seconds)
 
     def start(self, wait: bool) -> None:
         for link in self._links:

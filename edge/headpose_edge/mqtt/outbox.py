@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from ..clock import Clock
-from .events import Payload
+from .events import Payload, track_open
+from .handover import Handover
 from .store import Store, StoredEvent
 
 log = logging.getLogger(__name__)
@@ -46,11 +47,18 @@ class Feed:
 
 class Outbox:
     def __init__(
-        self, store: Store, brokers: Sequence[str], clock: Clock, late_seconds: float
+        self,
+        store: Store,
+        handover: Handover,
+        brokers: Sequence[str],
+        clock: Clock,
+        late_seconds: float,
     ) -> None:
         ledger = store.ledger
         self.last_id = ledger.last_id  # of the newest event, whether it is stored yet or not
         self._store = store
+        self._handover = handover
+        self._handover_lock = threading.Lock()  # never held while the disk is in use
         self._clock = clock
         self._late_seconds = late_seconds
         self._incoming: deque[Payload] = deque()
@@ -62,7 +70,11 @@ class Outbox:
         self._wake = threading.Event()
         self._closing = False
         self._committed_at = time.monotonic()
-        for ending in ledger.endings.values():
+        endings = dict(ledger.endings)
+        for event in handover.recover(ledger.last_id):
+            track_open(endings, event)
+            self.add(event)
+        for ending in endings.values():
             self.add({**ending, **clock.stamp(), **_INTERRUPTED})
         self._last_old_id = self.last_id
         self._thread = threading.Thread(target=self._work, name="outbox", daemon=True)
@@ -73,8 +85,10 @@ class Outbox:
         return self._thread.is_alive()
 
     def add(self, event: Payload) -> None:
-        self.last_id += 1
-        self._incoming.append(event)
+        with self._handover_lock:
+            self.last_id += 1
+            self._handover.keep(self.last_id, event)
+            self._incoming.append(event)
         self._wake.set()
 
     def follow(self, broker: str, notify: Callable[[], None]) -> Feed:
@@ -128,6 +142,7 @@ class Outbox:
         self._store.retry_now()
         self._commit(tidy=True)
         self._store.close()
+        self._handover.close()
 
     def _commit(self, tidy: bool) -> None:
         events = [self._incoming.popleft() for _ in range(len(self._incoming))]
@@ -139,6 +154,9 @@ class Outbox:
         dropped = store.ledger.dropped
         store.commit(events, progress)
         self._committed_at = time.monotonic()
+        with self._handover_lock:
+            if not self._incoming:
+                self._handover.clear()
         if store.ledger.dropped > dropped:
             log.warning("the event queue is full, so its oldest events are dropped")
 

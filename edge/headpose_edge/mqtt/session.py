@@ -66,11 +66,13 @@ class Session:
         client = self._connection.client
         if self._outbox and not self._feed and time.monotonic() >= self._follow_at:
             self._feed = self._outbox.follow(self._broker, self._wake)
+        while self.messages and self._has_room:  # so that no pose comes before `online`
+            self._send(self.messages.popleft())
         while self.poses:
             pose = self.poses.popleft()
             if not client.want_write():  # behind a full socket it would only grow stale
                 client.publish(f"{self._base}/pose", pose)
-        while len(self._in_flight) < self._connection.window and self._send_next():
+        while self._has_room and self._send_event():
             pass
         self._connection.exchange(min(timeout, _ORDER_SECONDS) if self._events else timeout, waker)
 
@@ -84,12 +86,14 @@ class Session:
             self._connection.exchange(timeout=0.05)
         self._connection.client.disconnect()
 
-    def _send_next(self) -> bool:
+    @property
+    def _has_room(self) -> bool:
+        return len(self._in_flight) < self._connection.window
+
+    def _send_event(self) -> bool:
         feed = self._feed
         topic = f"{self._base}/event"
-        if self.messages:
-            self._send(self.messages.popleft())
-        elif self._events and (
+        if self._events and (
             not feed
             or self._events[0].after_id <= feed.sent_id
             or self._events[0].due <= time.monotonic()

@@ -37,18 +37,21 @@ class BrokerSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if not _is_broker_url(self.url):  # the message leaves the URL out: it may hold a password
-            raise ValueError("url must be mqtt://HOST[:PORT], or mqtts://HOST[:PORT] for TLS")
+            raise ValueError(
+                "url must be mqtt://HOST[:PORT], or mqtts://HOST[:PORT] for TLS"
+                + ("; in a password, write / ? # as %2F %3F %23" if "@" in self.url else "")
+            )
         check_topic("prefix", self.prefix)
         check_topic("home_assistant_prefix", self.home_assistant_prefix)
         if not self.tls and (self.ca_file or self.cert_file):
             raise ValueError("ca_file and cert_file need a url that starts with mqtts://")
         if self.key_file and not self.cert_file:
             raise ValueError("key_file needs cert_file")
-        if self.password and self.password_file:
-            raise ValueError("set password or password_file, not both")
-        if (self.password or self.password_file) and not (
-            self.username or urlsplit(self.url).username
-        ):
+        url = urlsplit(self.url)
+        passwords = sum(map(bool, (self.password, self.password_file, url.password)))
+        if passwords > 1:
+            raise ValueError("give the password once: in password, password_file or the url")
+        if passwords and not (self.username or url.username):
             raise ValueError("a password needs a username")
 
     def __repr__(self) -> str:

@@ -32,7 +32,7 @@ def start(tmp_path, stack):
 
     def start(*lines, wait=True):
         path = tmp_path / "config.toml"
-        path.write_text("\n".join(['device = "van"', *lines]))
+        path.write_text("\n".join(['device = "van"', 'profile = "vehicle"', *lines]))
         publisher = BrokerPublisher(load_config(path), tmp_path, Clock())
         publisher.start(wait)
         stack.callback(publisher.close, hurry=True)

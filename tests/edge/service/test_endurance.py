@@ -17,7 +17,7 @@ def run(script, *arguments):
 
 def test_events_arrive_across_outages_and_sigkills():
     report = run("delivery.py", "--events", 200, "--outages", 2, "--kills", 3, "--rate", 100)
-    assert report["arrived"] >= 190
+    assert report["arrived"] == report["raised"] >= 200
 
 
 def test_memory_and_descriptors_stay_flat_across_broker_restarts():
