@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ from msgspec import Meta, field, structs
 
 from . import board, systemd
 from .attention.settings import PROFILE_DEFAULTS, AttentionSettings
-from .config_messages import in_plain_words
+from .config_messages import in_plain_words, toml_advice
 from .errors import InputError
 from .mqtt.settings import BrokerSettings, MqttSettings, check_topic
 from .preview.settings import PreviewSettings
@@ -20,6 +20,7 @@ from .sources.settings import CameraSettings
 from .vision.settings import VisionSettings
 
 MAX_BYTES = 2**20
+MAX_TEXT_LENGTH = 16_000  # room for a token as the password; MQTT allows 65,535 bytes
 
 _BUNDLED_MODELS = ("default", "mblbp")
 _SECRET_FILES = ("password_file", "ca_file", "cert_file", "key_file")
@@ -68,8 +69,17 @@ def load_config(path: Path | None, flags: Mapping[str, Any] | None = None) -> Co
         raise ConfigError(
             f"{path or 'settings'}: {in_plain_words(error, Config, settings)}"
         ) from None
+    for table in ("vehicle", "kiosk"):
+        if settings.get(table) and not config.profile:
+            raise ConfigError(
+                f'{path or "settings"}: [{table}] does nothing without profile = "{table}"'
+                " above the first table"
+            )
     if path:
-        config = _locate_files(config, path.absolute().parent, flags)
+        try:
+            config = _locate_files(config, path.absolute().parent, flags)
+        except OSError as error:
+            raise ConfigError(f"{path}: a file that it names: {error.strerror}") from error
     if "broker" in flags:
         config = _choose_brokers(config, flags["broker"])
     return config
@@ -79,15 +89,36 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            raise ConfigError(f"{path}: larger than the {MAX_BYTES >> 20} MB limit")
-        return tomllib.loads(text)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
     except UnicodeError as error:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from error
+    if len(text) > MAX_BYTES:
+        raise ConfigError(f"{path}: larger than the {MAX_BYTES >> 20} MB limit")
+    try:
+        settings = tomllib.loads(text)
+        odd_key = next(_odd_texts(settings), None)
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}{toml_advice(error, text)}") from error
+    if odd_key:
+        raise ConfigError(
+            f"{path}: {odd_key!r} has over {MAX_TEXT_LENGTH} characters or a control character;"
+            " write text with a backslash in 'single quotes'"
+        )
+    return settings
+
+
+def _odd_texts(value: object, key: str = "") -> Iterator[str]:
+    """The keys of texts that no path, topic or login can hold, such as "C:\\temp" with its tab."""
+    if isinstance(value, dict):
+        for name, entry in value.items():
+            place = f"{key}.{name}".lstrip(".")
+            yield from _odd_texts([name, entry], place)
+    elif isinstance(value, list):
+        for entry in value:
+            yield from _odd_texts(entry, key)
+    elif isinstance(value, str) and (len(value) > MAX_TEXT_LENGTH or re.search("[\0-\x1f]", value)):
+        yield key[:100]
 
 
 def _apply_profile(settings: dict[str, Any]) -> None:
@@ -95,10 +126,8 @@ def _apply_profile(settings: dict[str, Any]) -> None:
         return
     profile = settings["profile"] = settings["profile"].lower()
     for name, defaults in PROFILE_DEFAULTS.get(profile, {}).items():
-        table = settings.setdefault(name, {})
-        # They belong together: a width of the user's does not go with the profile's height.
-        if isinstance(table, dict) and not table.keys() & defaults.keys():
-            table.update(defaults)
+        if isinstance(table := settings.get(name, {}), dict):
+            settings[name] = defaults | table
 
 
 def _choose_brokers(config: Config, urls: list[str]) -> Config:
@@ -108,10 +137,11 @@ def _choose_brokers(config: Config, urls: list[str]) -> Config:
         named = [BrokerSettings(url) for url in urls]
     except ValueError as error:
         raise ConfigError(f"--broker: {error}") from None
-    chosen = {
-        broker.name: structs.replace(listed.get(broker.name, broker), url=broker.url)
-        for broker in named
-    }
+    chosen = {broker.name: listed.get(broker.name, broker) for broker in named}
+    for broker in named:
+        if "@" in broker.url:  # a login on the command line replaces the file's
+            login = dict.fromkeys(["username", "password", "password_file"])
+            chosen[broker.name] = structs.replace(chosen[broker.name], url=broker.url, **login)
     return structs.replace(config, broker=tuple(chosen.values()))
 
 
@@ -121,14 +151,18 @@ def _locate_files(config: Config, folder: Path, flags: Mapping[str, Any]) -> Con
     def beside(name: str) -> str:
         return str(folder / os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on "~x")
 
+    def secret(name: str) -> str:
+        return str(systemd.credential(name) or beside(name))
+
     def with_secrets(broker: BrokerSettings) -> BrokerSettings:
-        names = {key: name for key in _SECRET_FILES if (name := getattr(broker, key))}
-        paths = {key: str(systemd.credential(name) or beside(name)) for key, name in names.items()}
+        paths = {key: secret(name) for key in _SECRET_FILES if (name := getattr(broker, key))}
         return structs.replace(broker, **paths)
 
     model, camera, vision = config.model, config.camera, config.vision
     if "model" not in flags and model not in _BUNDLED_MODELS:
         model = beside(model)
+    if name := camera.password_file:
+        camera = structs.replace(camera, password_file=secret(name))
     if vision.yunet:
         vision = structs.replace(vision, yunet=beside(vision.yunet))
     source = str(camera.source)

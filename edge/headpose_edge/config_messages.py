@@ -8,6 +8,15 @@ from typing import Any, get_type_hints
 import msgspec
 
 _BAD_CHOICE = "Invalid enum value "
+_SLIPS = {
+    "[“”„\u2018\u2019]": 'use straight quotes (")',
+    r"[^\S \t]": "that is a special space; type an ordinary one",
+    "(?i)(true|false|yes|no|on|off) *(#|$)": "write true or false, in small letters",
+    r",\d": "write decimals with a point",
+    "`": "remove the ``` lines",
+    ":": "write key = value",
+    "[A-Za-z/~]": "text needs quotes",
+}
 _TYPE_WORDS = {
     "int": "a whole number",
     "float": "a number",
@@ -38,7 +47,18 @@ def in_plain_words(error: msgspec.ValidationError, layout: type, given: dict[str
             f"{problem.removeprefix(_BAD_CHOICE)} is not one of {', '.join(map(str, choices))}"
         )
     problem = re.sub(r"`([\w |]+)`", _name_types, problem).replace("Expected", "expected")
+    if problem.startswith("expected text, got") and not problem.endswith(("list", "table")):
+        problem += "; put it in quotes"
     return f"{key}: {problem}" if key else problem
+
+
+def toml_advice(error: Exception, text: str) -> str:
+    """The likely cause of a syntax error. It never quotes the line, which may hold a password."""
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    if not place:
+        return ""
+    rest = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :]
+    return next((f"; {advice}" for start, advice in _SLIPS.items() if re.match(start, rest)), "")
 
 
 def _faulty_entry(layout: type, given: dict[str, Any], table: str) -> str:

@@ -53,6 +53,13 @@ def test_a_broker_flag_keeps_the_settings_of_that_broker_and_of_no_other(load):
     assert (same.password, other.password) == ("secret", None)
 
 
+def test_a_broker_flag_keeps_the_login_in_the_files_url_unless_it_brings_its_own(load):
+    text = '[[broker]]\nurl = "mqtt://van@cab"\npassword = "old"'
+    assert load(text, broker=["mqtt://cab"]) == load(text)
+    (broker,) = load(text, broker=["mqtt://guest:new@cab"]).broker
+    assert (broker.url, broker.password) == ("mqtt://guest:new@cab", None)
+
+
 def test_one_broker_may_be_a_plain_table(load):
     assert load('[broker]\nurl = "mqtt://cab"') == load(BROKER)
 
@@ -63,10 +70,11 @@ def test_paths_start_from_the_file_and_secrets_from_the_credentials(load, tmp_pa
     (tmp_path / "clip.mp4").touch()
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path / "credentials"))
     config = load(
-        'model = "m.msgpack"\ncamera.source = "clip.mp4"\n'
+        'model = "m.msgpack"\ncamera.source = "clip.mp4"\ncamera.password_file = "word"\n'
         '[[broker]]\nurl = "mqtts://a"\ncert_file = "cert"\nkey_file = "key"'
     )
     broker = config.broker[0]
+    assert config.camera.password_file == str(tmp_path / "word")
     paths = config.model, config.camera.source, broker.cert_file, broker.key_file
     assert [str(Path(path).relative_to(tmp_path)) for path in paths] == [
         "m.msgpack",
@@ -109,6 +117,18 @@ def test_a_profile_brings_defaults_that_yield_to_the_user(load):
         (BROKER + "password = hunter2", "line 3"),
         ('[[broker]]\nurl = "http://van:hunter2@cab"', "broker[1]: url must be"),
         ('[[broker]]\nurl = "mqtt://van:hunter2/x@cab"', "broker[1]: url must be"),
+        ('[[broker]]\nurl = "mqtt://:hunter2@cab"', "needs a username"),
+        ('[[broker]]\nurl = "mqtt://a:hunter2@cab"\npassword = "b"', "the password once"),
+        (BROKER + 'password = "hunter2\\t"', "'broker.password' has over"),
+        (BROKER + "protocol = 5", "put it in quotes"),
+        ("[vehicle]\nlong_glance_seconds = 2", 'does nothing without profile = "vehicle"'),
+        ("profile = “vehicle”", "straight quotes"),
+        ('profile =\xa0"vehicle"', "special space"),
+        ("profile = vehicle", "text needs quotes"),
+        ("camera.mirror = True", "small letters"),
+        ("camera.fps = 12,5", "with a point"),
+        ('camera.source = "a\\u0000"', "control character"),
+        pytest.param("camera.fps = " + "9" * 5000, "not valid TOML", id="long number"),
         ("model = 1".encode("utf-16"), "not UTF-8"),
         pytest.param(b"#" * (MAX_BYTES + 1), "1 MB limit", id="huge"),
     ],
