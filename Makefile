@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+MODELS := edge/headpose_edge/models
 
-.PHONY: demo test lint
+.PHONY: demo test lint models
 
 demo: $(VENV)/.demo
 	$(BIN)/headpose demo
@@ -14,6 +15,17 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Rebuild the bundled models from the data sets in DATA. docs/model-card.md describes them.
+TRAIN = $(BIN)/headpose-train train $(DATA)/fairface/model-labels.csv \
+	$(DATA)/pointing04/model-labels.csv \
+	--credit "FairFace: Kärkkäinen and Joo, CC BY 4.0" \
+	--credit "Pointing'04: Gourier, Hall and Crowley, 2004"
+models: $(VENV)/.dev
+	$(TRAIN) --method refined --backgrounds $(DATA)/backgrounds/train \
+		--credit "Backgrounds: Open Images, CC BY 2.0" -o $(MODELS)/default.msgpack
+	$(TRAIN) --method mblbp --trees 40 --depth 11 --min-samples 40 --jitter 1.5 \
+		-o $(MODELS)/mblbp.msgpack
 
 # A stamp for each extra, so that the demo does not wait for the trainer's packages.
 $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml

@@ -127,7 +127,7 @@ def clips(model, folder):
         cells.append(f"{np.mean(misses):.1f}°" if misses else "")
         steps = np.diff(np.array([(f[0].yaw, f[0].pitch) for f in seen if f], float), axis=0)
         cells.append(np.abs(steps).mean(axis=0).round(2) if name == "still.mp4" else "")
-        print(f"| {name} | {len(seen)} | {sum(map(bool, seen))} |", *cells, "", sep=" | ")
+        print(f"| {name}", len(seen), sum(map(bool, seen)), *cells, sep=" | ", end=" |\n")
 
 
 def main():

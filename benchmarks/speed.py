@@ -110,7 +110,7 @@ def main():
             ]
             ratio = f"{theirs[0].mean() / ours[0].mean():.1f}×"
             found = f"{ours[1].mean():.2f} / {theirs[1].mean():.2f}"
-            print("", name, *cells, ratio, found, "", sep=" | ", flush=True)
+            print("|", " | ".join([name, *cells, ratio, found]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -23,10 +23,12 @@ class Plan:
 
 ALIGNER = Plan(
     "aligner",
-    Shape(32, 120, 4, 7, ((1, 2), (2, 3), (3, 2)), ((3, 2, 64), (3, 1, 96), (1, 1, 64))),
+    Shape(
+        32, 120, 4, 7, ((1, 2), (2, 3), (3, 2)), ((3, 2, 64), (2, 1, 64), (2, 1, 96), (1, 1, 64))
+    ),
     Goal((0.3, 0.3, 0.7, 0.5, 0.5, 0.4, 4.0, 0.02), Rates(head=0.018, leaves=0.001)),
     Jitter(shift=0.04, growth=0.055, lean=7, wide_share=0.55),
-    samples=7_000_000,
+    samples=9_000_000,
     round_samples=500_000,
     false_share=0.35,
     false_faces=20_000,
@@ -41,13 +43,13 @@ POSE = Plan(
         4,
         13,
         ((1, 3), (2, 3), (3, 2), (5, 1)),
-        ((3, 2, 32), (3, 1, 64), (4, 1, 128), (1, 1, 64)),
+        ((3, 2, 64), (3, 1, 64), (2, 1, 96), (3, 1, 128), (1, 1, 64)),
     ),
     Goal((1.0, 1.0, 0.3, 0.15, 0.15, 0.12, 2.0, 0.1), Rates(head=0.015, leaves=0.001)),
     Jitter(shift=0.025, growth=0.03, lean=3, wide_share=0.12),
-    samples=16_000_000,
+    samples=22_000_000,
     round_samples=1_000_000,
     false_share=0.08,
-    false_faces=3000,
-    scenes=6000,
+    false_faces=7000,
+    scenes=8000,
 )

@@ -185,7 +185,7 @@ def _train_detector(material: _Material, effort: float) -> Cascade:
         return Cascade(int(stored[0]), int(stored[1]), *stored[2:])
     faces = material.faces(cascade.SIDE, cascade.REACH_PERCENT, cascade.JITTER)
     rounds = cascade.grow_cascade(
-        replace(faces, hardship=0.7), material.scenes, windows, material.seed
+        replace(faces, hardship=0.85), material.scenes, windows, material.seed
     )
     *_, detector = tqdm(rounds, "detector", len(cascade.ROUND_ENDS), unit="round", disable=None)
     checkpoint.save(astuple(detector))
@@ -216,13 +216,14 @@ def _train_forest(
     with tqdm(desc=plan.name, total=training.steps, initial=training.done, disable=None) as bar:
         while training.done < training.steps:
             steps = min(round_steps, training.steps - training.done)
+            so_far = quantise(network, typical)
             false_faces = detector and mine_false_faces(
                 detector,
-                aligner or quantise(network, typical),
+                aligner or so_far,
+                so_far if aligner else None,
                 material.scenes,
                 scene_count=ceil(plan.scenes * steps / round_steps),
                 keep=ceil(plan.false_faces * steps / round_steps),
-                aligned_only=aligner is not None,
                 seed=(material.seed, network.side, training.done),
             )
             sampler = _mix(faces, false_faces, plan.false_share) if false_faces else faces

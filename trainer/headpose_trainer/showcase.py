@@ -23,7 +23,7 @@ from .faces import for_each_picture
 
 _FACE = 128  # pixels
 _SIDE = 192
-_BACKDROP = 150
+_BACKDROP = 60
 _YAW_STEP = 5
 _YAWS = np.arange(-85, 86, _YAW_STEP)
 _LEAST_PEOPLE = 100
@@ -47,9 +47,12 @@ def average_faces(photos: Sequence[Photo]) -> np.ndarray:
     if people.min() < _LEAST_PEOPLE:
         raise SystemExit(f"each pose needs {_LEAST_PEOPLE} people, so that none can be recognised")
     # Where few photos reach, fade into the backdrop.
-    shares = (2 * coverage / people).clip(0, 1) ** 2
+    covered = (coverage > 0.2 * people).astype(np.uint8)
+    depths = np.array([cv2.distanceTransform(each, cv2.DIST_L2, 5) for each in covered])
+    shares = np.array([cv2.GaussianBlur(each, (0, 0), 4) for each in (depths / 10).clip(0, 1)])
     faces = totals / np.maximum(coverage, 1)
-    faces = [face + 1.2 * (face - cv2.GaussianBlur(face, (0, 0), 6)) for face in faces]
+    faces = np.where(covered, faces, _BACKDROP)
+    faces = [1.2 * face + 1.2 * (face - cv2.GaussianBlur(face, (0, 0), 6)) for face in faces]
     return (_BACKDROP + shares * (np.array(faces) - _BACKDROP)).clip(0, 255)
 
 
@@ -91,7 +94,9 @@ def write_showcase(faces: np.ndarray, project: Path) -> None:
         for face in tracker.update(frame, seconds):
             draw_face(frame, face)
         small = cv2.resize(frame[50:430], (320, 190), interpolation=cv2.INTER_AREA)
-        animation.append(Image.fromarray(small[:, :, ::-1]).quantize(48))
+        animation.append(
+            Image.fromarray(small[:, :, ::-1]).quantize(96, Image.Quantize.MAXCOVERAGE)
+        )
     video.release()
     first, *others = animation[::2]
     path = project / "docs/images/demo.gif"

@@ -2,10 +2,14 @@
 
 import argparse
 import json
+import os
 import sys
-from collections.abc import Iterator
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import InputError
 from .options import add_settings, read_settings
@@ -14,6 +18,10 @@ if TYPE_CHECKING:
     import numpy as np
 
     from ..face import Face
+
+Result = TypeVar("Result")
+
+_MOST_DECODERS = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,19 +46,42 @@ def run(arguments: argparse.Namespace) -> int:
     estimator = Estimator(config.model, config.vision)
     if arguments.draw:
         _make_folder(arguments.draw)
-    status = 0
-    for name in _expand(arguments.files):
-        try:
-            picture = read_picture(name)
-        except InputError as error:
-            print(f"headpose: {error}", file=sys.stderr)
-            status = 1
-            continue
-        faces = estimator.estimate(picture)
-        print(json.dumps({"file": name, "faces": [face.as_json() for face in faces]}), flush=True)
-        if arguments.draw:
-            _save_copy(picture, faces, arguments.draw, Path(name).stem)
+    estimating = threading.Lock()
+
+    def examine(name: str) -> "tuple[list[Face], bytes]":
+        picture = read_picture(name)
+        with estimating:
+            faces = estimator.estimate(picture)
+        return faces, _annotate(picture, faces) if arguments.draw else b""
+
+    # Decoding takes longer than estimating, so several pictures are decoded at once.
+    status, pool = 0, ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_DECODERS))
+    try:
+        for name, job in _start_ahead(pool, examine, _expand(arguments.files)):
+            try:
+                faces, copy = job.result()
+            except InputError as error:
+                print(f"headpose: {error}", file=sys.stderr)
+                status = 1
+                continue
+            print(json.dumps({"file": name, "faces": [f.as_json() for f in faces]}), flush=True)
+            if arguments.draw:
+                _save_copy(copy, arguments.draw, Path(name).stem)
+    finally:
+        pool.shutdown(cancel_futures=True)
     return status
+
+
+def _start_ahead(
+    pool: ThreadPoolExecutor, work: Callable[[str], Result], names: Iterator[str]
+) -> Iterator[tuple[str, Future[Result]]]:
+    """Each name with its job, in order. Only a few jobs wait, so memory stays flat."""
+    jobs: deque[tuple[str, Future[Result]]] = deque()
+    for name in names:
+        jobs.append((name, pool.submit(work, name)))
+        if len(jobs) > 2 * _MOST_DECODERS:
+            yield jobs.popleft()
+    yield from jobs
 
 
 def _expand(names: list[str]) -> Iterator[str]:
@@ -68,8 +99,7 @@ def _make_folder(folder: Path) -> None:
         raise InputError(f"--draw needs a folder, but {folder}: {error.strerror}") from error
 
 
-def _save_copy(picture: "np.ndarray", faces: "list[Face]", folder: Path, stem: str) -> None:
-    """Never over another file, be it an input or the copy of a picture with the same name."""
+def _annotate(picture: "np.ndarray", faces: "list[Face]") -> bytes:
     import cv2
 
     from ..draw import draw_face
@@ -77,11 +107,16 @@ def _save_copy(picture: "np.ndarray", faces: "list[Face]", folder: Path, stem: s
     canvas = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
     for face in faces:
         draw_face(canvas, face)
+    return cv2.imencode(".jpg", canvas)[1].tobytes()
+
+
+def _save_copy(jpeg: bytes, folder: Path, stem: str) -> None:
+    """Never over another file, be it an input or the copy of a picture with the same name."""
     path, copies = folder / f"{stem}.pose.jpg", 1
     while path.exists():
         copies += 1
         path = folder / f"{stem}.pose-{copies}.jpg"
     try:
-        cv2.imencode(".jpg", canvas)[1].tofile(path)
+        path.write_bytes(jpeg)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

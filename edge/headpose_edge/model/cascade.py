@@ -1,6 +1,7 @@
 """The detector: a soft cascade of boosted one-level MB-LBP trees, one for all views."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import isqrt
 from typing import ClassVar
 
 import numpy as np
@@ -41,6 +42,12 @@ class Cascade(Stage):
             f"{len(self.trees)} trees on a {self.side} px window, "
             f"block sizes {self.block_sizes.tolist()}"
         )
+
+    def eased(self, slack: int) -> "Cascade":
+        """The same cascade with each floor lower by `slack` times the root of its tree count."""
+        drops = [slack * isqrt(GROUP * (group + 1)) for group in range(len(self.floors))]
+        floors = np.subtract(self.floors, drops).clip(-(2**30), 2**30)
+        return replace(self, floors=floors.astype(np.int32))
 
     def scan(self, picture: np.ndarray) -> np.ndarray:
         """The windows that pass, shape (n, 3): left, top, and score above the last floor."""

@@ -1,7 +1,7 @@
 """The steps from a frame to faces that the estimator and the tracker share."""
 
 from collections.abc import Sequence
-from math import exp
+from math import dist, exp
 from pathlib import Path
 from time import perf_counter
 
@@ -12,7 +12,7 @@ from ..face import Face
 from ..model.format import Model, load_model
 from ..model.stage import ClassStage
 from ..rotation import face_offset, from_swing
-from .reading import FACE, SIZE, X, Y, read
+from .reading import FACE, FACING_X, FACING_Y, SIZE, TRUST, X, Y, read
 from .sampling import Raster, cut_patches
 from .search import CascadeSearch
 from .settings import VisionSettings
@@ -25,7 +25,10 @@ _ALIGNER_FLOORS = (-2.0, 0.0)
 _ALIGNER_ALONE_FLOOR = 4.0
 _POSE_FLOOR = 4.5
 _SECOND_LOOK = 3.0  # a first reading this far below the floor gets no second
+_SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
+_BATCH = 3  # places aligned in one call
+_FURTHER_PATIENCE = 0.45  # the share of a search's patience that is left once a face is known
 
 
 class Pipeline:
@@ -52,23 +55,37 @@ class Pipeline:
     ) -> list[Reading]:
         """Search for faces other than the `known`, and read the pose of each."""
         start = perf_counter()
-        places = self._search.propose(raster, parts)
-        if known:
-            places = places[[is_apart(place, known) for place in places.tolist()]]
-        for floor in _ALIGNER_FLOORS:
-            if len(places):
-                places = read(self.model.aligner, raster, places)
-                places = places[places[:, FACE] > floor]
+        places, patience = self._search.propose(raster, parts)
+        waiting = [place for place in places.tolist() if is_apart(place, known)]
         found: list[Reading] = []
-        for place in sorted(places.tolist(), key=lambda place: -place[FACE]):
-            if is_apart(place, [*known, *found]) and (reading := self._confirm(raster, place)):
-                # A supposed face inside this one was only an eye or a mouth.
-                found = [other for other in found if is_apart(other, [reading])]
-                found.append(reading)
+        sure, misses = list(known), 0
+        while waiting and misses < patience * (_FURTHER_PATIENCE if sure else 1):
+            batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
+            misses += len(batch)
+            for place in self._align(raster, batch):
+                if is_apart(place, sure) and (reading := self._confirm(raster, place)):
+                    found.append(reading)
+                    if _merit(reading) > self._floor + _SURE_MARGIN:
+                        sure.append(reading)
+                        waiting = [other for other in waiting if is_apart(other, [reading])]
+                    misses = 0
+        heads = list(known)
+        for reading in sorted(found, key=_merit, reverse=True):
+            if is_another_head(reading, heads):
+                heads.append(reading)
         self.stage_seconds["search"] += perf_counter() - start
-        found.sort(key=lambda reading: -reading[SIZE])
-        found = [reading for reading in found if is_apart(reading, known)]
+        found = sorted(heads[len(known) :], key=lambda reading: -reading[SIZE])
         return found[: self.settings.max_faces - len(known)]
+
+    def _align(self, raster: Raster, proposed: list[Reading]) -> list[Reading]:
+        """The places that the aligner takes for faces, where it moves them, likeliest first."""
+        places = np.array(proposed)
+        for floor in _ALIGNER_FLOORS:
+            readings = read(self.model.aligner, raster, places).tolist()
+            if not (likely := [reading for reading in readings if reading[FACE] > floor]):
+                break
+            places = np.array(likely)
+        return sorted(likely, key=lambda reading: -reading[FACE])
 
     def _confirm(self, raster: Raster, place: Reading) -> Reading | None:
         reading = self._read_pose(raster, np.array([place]))[0]
@@ -98,6 +115,26 @@ class Pipeline:
         verdict = stage.classify(patch[0])
         pose = self.classes.name(verdict.yaw)
         return Face(box, verdict.yaw, verdict.pitch, None, pose, verdict.confidence, face_id)
+
+
+def _merit(reading: Reading) -> float:
+    """An ear or a hairline can look like a face, but seldom like one whose pose is clear."""
+    return reading[FACE] + reading[TRUST]
+
+
+def is_another_head(reading: Reading, faces: Sequence[Reading]) -> bool:
+    """Whether this is more than a part of one of these faces, or another view of its head."""
+    return all(
+        is_apart(reading, [face])
+        and is_apart(face, [reading])
+        and dist(_head_centre(reading), _head_centre(face)) > 0.45 * max(reading[SIZE], face[SIZE])
+        for face in faces
+    )
+
+
+def _head_centre(reading: Reading) -> tuple[float, float]:
+    right, down = face_offset(reading[FACING_X], reading[FACING_Y])
+    return reading[X] - right * reading[SIZE], reading[Y] - down * reading[SIZE]
 
 
 def is_plausible(reading: Reading, raster: Raster) -> bool:

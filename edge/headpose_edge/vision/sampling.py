@@ -188,6 +188,8 @@ def shrink(
     rows, columns = height // factor, width // factor
     blocks = np.empty((rows, columns), np.uint8)
     _reduce(data, stride, channels, 0, 0, factor, blocks)
+    if step == factor and margin == 0:
+        return blocks
     out = np.empty((int(height / step) + 2 * margin, int(width / step) + 2 * margin), np.uint8)
     ratio = step / factor
     lefts, weights = np.empty(out.shape[1], np.uint32), np.empty(out.shape[1], np.uint16)

@@ -4,7 +4,9 @@ A place is centre x, centre y, size and lean, in the frame's pixels and degrees.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from math import ceil, log
+from typing import NamedTuple
 
 import numpy as np
 from numba import float64, int32, int64
@@ -14,18 +16,31 @@ from ..model.cascade import Cascade
 from .sampling import Raster, as_raster, shrink
 from .settings import VisionSettings
 
-LEVEL_RATIO = 1.25
+_LEVELS_IN_AN_OCTAVE = 3
+LEVEL_RATIO = 2 ** (1 / _LEVELS_IN_AN_OCTAVE)
 MARGIN = 4  # window pixels beyond the frame's edge, for faces partly outside it
 
+# A level of large faces has few windows, each likelier to hold a face and cheap to doubt, so its
+# floors are lowered. This is what finds masked, dark and turned faces.
+_STRICT_PIXELS = 17_000  # a level of this area has the cascade's own floors
+_SLACK_GAIN = 11
+_LEAST_SLACK, _MOST_SLACK = -5, 30
+
 # The aligner's work for one search is bounded, in step with the count of windows.
-_LEAST_PROPOSALS = 12
-_PIXELS_PER_PROPOSAL = 3000
-_MOST_HITS_PER_PROPOSAL = 60
+_PIXELS_PER_MISS = 5000
+_MISSES_PER_LEVEL = 0.7
+_HITS_PER_PLACE = 15
+
+
+class Proposals(NamedTuple):
+    places: np.ndarray  # likeliest first
+    patience: int  # after so many in a row that hold no face, the rest are not worth a look
 
 
 class CascadeSearch:
     def __init__(self, cascade: Cascade, settings: VisionSettings) -> None:
         self._cascade = cascade
+        self._eased = cache(cascade.eased)
         self._settings = settings
 
     def plan(self, raster: Raster) -> list[list[float]]:
@@ -34,20 +49,34 @@ class CascadeSearch:
         smallest = max(self._settings.min_face * short_side, 0.8 * self._cascade.face_pixels)
         count = ceil(log(self._settings.max_face * short_side / smallest, LEVEL_RATIO) + 1e-9)
         sizes = [smallest * LEVEL_RATIO ** (level + 0.4) for level in range(count)]
-        return [part for part in (sizes[:1], sizes[1:3], sizes[3:]) if part]
+        return [part for part in (sizes[:2], sizes[2:]) if part]
 
-    def propose(self, raster: Raster, parts: Sequence[list[float]]) -> np.ndarray:
-        """Places for faces of these sizes, likeliest first."""
+    def propose(self, raster: Raster, parts: Sequence[list[float]]) -> Proposals:
+        """Places for faces of these sizes. The parts must be neighbours in the plan."""
         cascade = self._cascade
         steps = [size / cascade.face_pixels for part in parts for size in part]
         factor = max(int(steps[0]), 1)
         base = as_raster(shrink(*raster, factor, 0))
-        hits, pixels = [], 0
-        for step in steps:
-            level = shrink(*base, step / factor, MARGIN)
-            hits.append(_to_places(cascade.scan(level), step, cascade.side, cascade.face_pixels))
-            pixels += level.size
-        return _merge(np.concatenate(hits), _LEAST_PROPOSALS + pixels // _PIXELS_PER_PROPOSAL)
+        hits, levels = [], []
+        for index, step in enumerate(steps):
+            if index >= _LEVELS_IN_AN_OCTAVE:
+                level = shrink(*_inside(levels[index - _LEVELS_IN_AN_OCTAVE]), 2, MARGIN)
+            else:
+                level = shrink(*base, step / factor, MARGIN)
+            slack = round(_SLACK_GAIN * log(_STRICT_PIXELS / level.size))
+            windows = self._eased(min(max(slack, _LEAST_SLACK), _MOST_SLACK)).scan(level)
+            hits.append(_to_places(windows, step, cascade.side, cascade.face_pixels))
+            levels.append(level)
+        pixels = sum(level.size for level in levels)
+        patience = ceil(pixels / _PIXELS_PER_MISS + len(steps) * _MISSES_PER_LEVEL)
+        return Proposals(_merge(np.concatenate(hits), 4 * patience), patience)
+
+
+def _inside(level: np.ndarray) -> Raster:
+    """A level without its margin, or with a little of it where nothing else is left."""
+    height, width = level.shape
+    inner = level.ravel()[MARGIN * (width + 1) :]
+    return Raster(inner, max(width - 2 * MARGIN, 1), max(height - 2 * MARGIN, 1), width, 1)
 
 
 @kernel(source(int32, 2), float64, int64, float64)
@@ -64,8 +93,8 @@ def _to_places(windows: np.ndarray, step: float, side: int, face_pixels: float) 
 @kernel(source(float64, 2), int64)
 def _merge(hits: np.ndarray, limit: int) -> np.ndarray:
     """Average each strong hit with its weaker neighbours, and keep the best supported."""
-    order = np.argsort(-hits[:, 3], kind="mergesort")[: limit * _MOST_HITS_PER_PROPOSAL]
-    leaders = np.empty(min(len(order), 4 * limit), np.int64)
+    order = np.argsort(-hits[:, 3], kind="mergesort")[: limit * _HITS_PER_PLACE]
+    leaders = np.empty(min(len(order), limit), np.int64)
     sums = np.zeros((len(leaders), 4))
     count = 0
     for hit in order:
@@ -84,8 +113,8 @@ def _merge(hits: np.ndarray, limit: int) -> np.ndarray:
         for i in range(3):
             sums[cluster, i] += hits[hit, i] * hits[hit, 3]
         sums[cluster, 3] += hits[hit, 3]
-    places = np.zeros((min(count, limit), 4))
-    for rank, cluster in enumerate(np.argsort(-sums[:count, 3], kind="mergesort")[:limit]):
+    places = np.zeros((count, 4))
+    for rank, cluster in enumerate(np.argsort(-sums[:count, 3], kind="mergesort")):
         for i in range(3):
             places[rank, i] = sums[cluster, i] / sums[cluster, 3]
     return places

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..face import Face
 from ..model.format import Model
-from .pipeline import Pipeline, Reading, is_apart, is_plausible
+from .pipeline import Pipeline, Reading, is_another_head, is_plausible
 from .reading import FACE, FACING_Y, LEAN, SIZE, X, Y, read
 from .sampling import Raster, as_raster
 from .settings import VisionSettings
@@ -25,7 +25,8 @@ _LONGEST_DOUBT = 1.5  # a face is let go if it has not been sure of for this lon
 _USUAL_INTERVAL = 1 / 30
 
 _HOLD_FLOOR = -2.0  # log odds of a face; lower than it takes to be found
-_SETTLED = 0.07  # face sizes; a smaller correction by the aligner is left to the pose stage
+_SETTLED = 0.07  # face sizes; a smaller correction is left to the pose stage
+_SETTLED_LEAN = 8  # degrees
 _ALIGNER_PASSES = 3
 _ANGLE_GAIN = 0.04
 _BOX_GAIN = 8.0
@@ -39,6 +40,7 @@ class _Track:
     angles: OneEuro
     seen: float
     sure: float
+    at_rest: bool = False
 
 
 class Tracker(Pipeline):
@@ -83,37 +85,43 @@ class Tracker(Pipeline):
         tracks = were_held + [track for track in self._lost if self._now - track.seen < _KEEP_ID]
         self._held, self._lost = [], []
         for track in tracks:
-            reading = self._reread(raster, track.reading)
+            reading = self._reread(raster, track)
             is_new_doubt = track in were_held and self._now - track.sure < _LONGEST_DOUBT
             if (
                 reading
                 and reading[FACE] > (_HOLD_FLOOR if is_new_doubt else self._floor)
-                and is_apart(reading, [other.reading for other in self._held])
+                and is_plausible(reading, raster)
+                and is_another_head(reading, [other.reading for other in self._held])
                 and len(self._held) < self.settings.max_faces
             ):
                 self._hold(track, reading)
                 continue
             self._lost.append(track)
+            track.at_rest = False
             if track in were_held:  # it may only have moved too fast
                 self._parts_due = len(self._parts)
 
-    def _reread(self, raster: Raster, last: Reading) -> Reading | None:
+    def _reread(self, raster: Raster, track: _Track) -> Reading | None:
+        """The pose stage alone follows a face at rest. Any other is aligned first."""
+        place = track.reading
+        if track.at_rest:
+            reading = self._time_pose(raster, place)
+            if reading[FACE] > self._floor and _is_near(reading, place):
+                return reading
         start = perf_counter()
-        place = np.array([last])
         for _ in range(_ALIGNER_PASSES):
-            aligned = read(self.model.aligner, raster, place)
-            before, after = place[0].tolist(), aligned[0].tolist()
-            moved = hypot(after[X] - before[X], after[Y] - before[Y], after[SIZE] - before[SIZE])
-            if moved < _SETTLED * before[SIZE] and abs(after[LEAN] - before[LEAN]) < 8:
+            aligned = read(self.model.aligner, raster, np.array([place])).tolist()[0]
+            if _is_near(aligned, place):
                 break
             place = aligned
-        aligned_at = perf_counter()
-        self.stage_seconds["align"] += aligned_at - start
-        if after[FACE] < _HOLD_FLOOR:
-            return None
-        reading = self._read_pose(raster, place)[0]
-        self.stage_seconds["pose"] += perf_counter() - aligned_at
-        return reading if is_plausible(reading, raster) else None
+        self.stage_seconds["align"] += perf_counter() - start
+        return self._time_pose(raster, place) if aligned[FACE] > _HOLD_FLOOR else None
+
+    def _time_pose(self, raster: Raster, place: Reading) -> Reading:
+        start = perf_counter()
+        reading = self._read_pose(raster, np.array([place]))[0]
+        self.stage_seconds["pose"] += perf_counter() - start
+        return reading
 
     def _search_due_parts(self, raster: Raster, elapsed: float) -> None:
         parts = self._parts
@@ -150,6 +158,7 @@ class Tracker(Pipeline):
             track.angles.update(angles, elapsed, _ANGLE_GAIN)
         else:
             track.box, track.angles = OneEuro(box), OneEuro(angles)
+        track.at_rest = reading[FACE] > self._floor and _is_near(reading, track.reading)
         track.reading, track.seen = reading, self._now
         if reading[FACE] > self._floor:
             track.sure = self._now
@@ -158,3 +167,8 @@ class Tracker(Pipeline):
     @staticmethod
     def _smooth(track: _Track) -> Reading:
         return track.box.values + track.angles.values + track.reading[FACE:]
+
+
+def _is_near(one: Reading, other: Reading) -> bool:
+    moved = hypot(one[X] - other[X], one[Y] - other[Y], one[SIZE] - other[SIZE])
+    return moved < _SETTLED * other[SIZE] and abs(one[LEAN] - other[LEAN]) < _SETTLED_LEAN

@@ -8,11 +8,14 @@ import numpy as np
 
 from ..errors import ModelError
 from .sampling import Raster, shrink
+from .search import Proposals
 from .settings import VisionSettings
 
 _SMALLEST_FACE = 24  # pixels that the smallest wanted face is reduced to
 _LEAST_SCORE = 0.5
+_EVERY_PLACE = 10_000
 _BOX_OVER_HEIGHT = 0.95
+_NONE = Proposals(np.empty((0, 4)), 0)
 
 
 class YunetSearch:
@@ -32,16 +35,17 @@ class YunetSearch:
         """One part, since YuNet looks for all sizes at once."""
         return [[self._settings.min_face * min(raster.width, raster.height)]]
 
-    def propose(self, raster: Raster, parts: Sequence[list[float]]) -> np.ndarray:
+    def propose(self, raster: Raster, parts: Sequence[list[float]]) -> Proposals:
         step = max(parts[0][0] / _SMALLEST_FACE, 1.0)
         grey = shrink(*raster, step, 0)
         if min(grey.shape) < 8:
-            return np.empty((0, 4))
+            return _NONE
         self._network.setInputSize(grey.shape[::-1])
         faces = self._network.detect(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))[1]
         if faces is None:
-            return np.empty((0, 4))
+            return _NONE
         x, y, width, height = faces[:, :4].T.astype(np.float64) * step
         sizes = np.maximum(width, height) * _BOX_OVER_HEIGHT
         places = np.column_stack([x + width / 2, y + height / 2, sizes, np.zeros(len(sizes))])
-        return places[sizes < 1.25 * self._settings.max_face * min(raster.width, raster.height)]
+        largest = 1.25 * self._settings.max_face * min(raster.width, raster.height)
+        return Proposals(places[sizes < largest], patience=_EVERY_PLACE)

@@ -81,3 +81,12 @@ def test_no_floating_point_instruction_lies_between_patch_and_scores(kernel):
 
 def test_floating_point_instructions_would_be_noticed():
     assert float_instructions(reading._to_frame)
+
+
+def test_an_eased_cascade_keeps_every_window_and_more():
+    random = np.random.default_rng(1)
+    stage, picture = random_cascade(random), random.integers(0, 256, (60, 80), np.uint8)
+    strict, usual, loose = (
+        {(x, y) for x, y, _ in stage.eased(slack).scan(picture).tolist()} for slack in (-9, 0, 9)
+    )
+    assert strict < usual < loose

@@ -1,4 +1,4 @@
-"""Finding what the detector and the aligner mistake for faces."""
+"""Finding what the stages mistake for faces."""
 
 from math import ceil
 
@@ -16,32 +16,36 @@ from .tiles import Tile
 
 _CONTEXT = 1.6  # face sizes across a false face's tile
 _LARGEST_FACE = 64
+_MOST_FROM_A_SCENE = 20
 
 
 def mine_false_faces(
     detector: Cascade,
     aligner: RefinedForest,
+    pose: RefinedForest | None,
     scenes: Scenes,
     *,
     scene_count: int,
     keep: int,
-    aligned_only: bool,
     seed: tuple[int, ...],
 ) -> list[Tile]:
-    """The `keep` places that the aligner likes best, before or after it has moved them."""
+    """The `keep` places that the last given stage likes best, before or after it moves them."""
     search = CascadeSearch(detector, VisionSettings(min_face=0.05))
     found = [np.empty((0, 6))]
     for number in range(scene_count):
         scene = scenes.draw(np.random.default_rng([*seed, number]))
         raster = as_raster(scene.pixels)
-        proposed = search.propose(raster, search.plan(raster))
+        proposed = search.propose(raster, search.plan(raster)).places[:_MOST_FROM_A_SCENE]
+        if pose:
+            proposed = read(aligner, raster, _likely(read(aligner, raster, proposed), -4))
         proposed = proposed[scene.is_faceless(proposed)]
-        first = read(aligner, raster, proposed)
-        likely = first[first[:, FACE] > (-4 if aligned_only else -2)]
-        second = read(aligner, raster, likely)
-        # A place that the aligner carries onto the real face is no mistake.
-        pairs = [(second, second)] if aligned_only else [(proposed, first), (likely, second)]
-        for places, readings in pairs:
+        first = read(pose or aligner, raster, proposed)
+        likely = _likely(first, -2)
+        for places, readings in (
+            (proposed, first),
+            (likely, read(pose or aligner, raster, likely)),
+        ):
+            # A place that the stage carries onto the real face is no mistake.
             rows = np.column_stack([places[:, :4], readings[:, FACE], np.full(len(places), number)])
             found.append(rows[scene.is_faceless(places) & scene.is_faceless(readings)])
     rows = np.concatenate(found)
@@ -53,6 +57,10 @@ def mine_false_faces(
         pixels = scenes.draw(np.random.default_rng([*seed, number])).pixels
         tiles += [_cut(pixels, place) for place in rows[rows[:, 5] == number]]
     return tiles
+
+
+def _likely(readings: np.ndarray, floor: float) -> np.ndarray:
+    return readings[readings[:, FACE] > floor]
 
 
 def _cut(pixels: np.ndarray, place: np.ndarray) -> Tile:

@@ -283,7 +283,7 @@ def render(
         view = views[index]
         _paint_scenery(scenery, spare)
         _warp(pixels, extents[index], boxes[index], view, spare, out)
-        if _chance(0.36 * hardship):
+        if _chance(0.4 * hardship):
             _occlude(view, scenery, spare, out)
         if _chance(0.8 * hardship):
             _light(view, spare, out)

@@ -20,12 +20,12 @@ class Scene:
     face: tuple[float, float, float] | None = None  # centre x, centre y, size
 
     def is_faceless(self, places: np.ndarray) -> np.ndarray:
-        """Which places are too far from the face, or too small a part of it, to count as it."""
+        """Which places are too far from the face, in position or in size, to count as it."""
         if self.face is None:
             return np.ones(len(places), bool)
         x, y, size = self.face
         distances = np.hypot(places[:, 0] - x, places[:, 1] - y)
-        return (distances > 0.5 * np.maximum(size, places[:, 2])) | (places[:, 2] < 0.5 * size)
+        return (distances > 0.45 * size) | (np.abs(np.log(places[:, 2] / size)) > 0.6)
 
 
 class Scenes:
@@ -58,7 +58,7 @@ class Scenes:
         return Scene(255 - pixels if random.random() < 0.15 else pixels.copy())
 
     def _portrait(self, random: np.random.Generator) -> Scene:
-        tiles = self._roomy if self._roomy and random.random() < 0.4 else self._portraits
+        tiles = self._roomy if self._roomy and random.random() < 0.5 else self._portraits
         tile = tiles[random.integers(len(tiles))]
         zoom = random.uniform(1, 1.7)
         pixels = cv2.resize(tile.pixels, None, fx=zoom, fy=zoom)

@@ -27,6 +27,12 @@ class Tile:
     swing: tuple[float, float, float] = (nan, nan, 0.0)  # facing is NaN where there is no face
     certainty: float = 1.0  # of the labels
 
+    def shown_share(self) -> float:
+        """How much of the face's square lies inside the pixels; never quite none."""
+        centre, half = np.array([self.y, self.x]), self.size / 2
+        sides = np.minimum(centre + half, self.pixels.shape) - np.maximum(centre - half, 0)
+        return float(np.maximum(sides / self.size, 0.1).prod())
+
     def resized(self, size: float) -> "Tile":
         height, width = self.pixels.shape
         shape = (max(round(width * size / self.size), 2), max(round(height * size / self.size), 2))
@@ -77,12 +83,16 @@ class TileSet:
 def balance_poses(tiles: Sequence[Tile], subjects: Sequence[str]) -> np.ndarray:
     """Chances of drawing each tile: more for rare poses, and for people seen in many.
 
-    Those show what changes with pose while the face stays the same.
+    Those show what changes with pose while the face stays the same. Within a pose, a face that
+    its photo shows whole is preferred, as tight crops lose much of a profile.
     """
     facing = np.array([tile.swing[:2] for tile in tiles])
     bins = np.column_stack([np.abs(facing[:, 0]) // 15, facing[:, 1] // 15])
     _, pose_of, pose_counts = np.unique(bins, axis=0, return_inverse=True, return_counts=True)
     _, subject_of, subject_counts = np.unique(subjects, return_inverse=True, return_counts=True)
-    crowding = pose_counts[pose_of.ravel()] + len(tiles) / 200
-    chances = crowding**-0.35 * subject_counts[subject_of] ** 0.09
+    pose_of = pose_of.ravel()
+    wholeness = np.array([tile.shown_share() for tile in tiles]) ** 1.5
+    wholeness /= (np.bincount(pose_of, wholeness) / pose_counts)[pose_of]
+    crowding = pose_counts[pose_of] + len(tiles) / 200
+    chances = wholeness * crowding**-0.5 * subject_counts[subject_of] ** 0.07
     return chances / chances.sum()
