@@ -1,15 +1,20 @@
-"""The whole service at 30 frames a second: its share of a core, and the time to a subscriber.
+"""The whole service: its share of a core, the time to a subscriber, its start and its memory.
 
-    python benchmarks/service.py [--seconds 20]
+    python benchmarks/service.py [--seconds 20] [--clip FILE] [--only pace|start]
 
-Frames are the demo clip at 640x480 in grey, decoded beforehand. The peer is a bare paho client
-that sends the same message at the same pace through the same Mosquitto, and does nothing else.
+Pace: frames are the demo clip at 640x480 in grey, decoded beforehand, 30 a second. The peer is a
+bare paho client that sends the same message at the same pace through the same Mosquitto.
+
+Start: `headpose run` plays the clip, first with no compiled kernel (cold), then again (warm). The
+time runs until a subscriber has a face's pose. The peer is service_peer.py. Linux only.
 """
 
 import argparse
 import json
 import platform
+import re
 import socket
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,10 +25,13 @@ import psutil
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from headpose_edge.commands.options import DEMO_CLIP
 from support.broker import Mosquitto, Subscriber, wait_until
-from support.scripted import scripted_service
+from support.scripted import ServiceProcess, scripted_service
 
 FPS = 30
+WARM_STARTS = 3
+PLAY_SECONDS = 3  # before memory is read
 
 
 def percentiles(seconds):
@@ -70,16 +78,77 @@ def time_bare_client(broker, seconds, payload):
     return percentiles([each.at - at for each, at in zip(subscriber.messages, sent, strict=True)])
 
 
+def footprint(process, began, first_at):
+    cpu_seconds = sum(psutil.Process(process.pid).cpu_times()[:2])
+    time.sleep(PLAY_SECONDS)
+    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    assert peak, f"the clip must last longer than {PLAY_SECONDS} s"
+    return {
+        "seconds": first_at - began,
+        "cpu_seconds": cpu_seconds,
+        "peak_mb": int(peak[1]) * 1024 / 1e6,
+    }
+
+
+def start_service(folder, broker, clip):
+    run = "run", "--source", clip, "--broker", broker.url, "--profile", "vehicle"
+    with Subscriber(broker.port, "headpose/+/pose", lasting=False) as subscriber:
+        began, cache = time.monotonic(), str(folder / "kernels")
+        with ServiceProcess(folder, "headpose_edge", *run, NUMBA_CACHE_DIR=cache) as service:
+            poses = wait_until(
+                lambda: [pose for pose in subscriber.messages if pose.payload["faces"]],
+                "a face",
+                patience=600,
+            )
+            return footprint(service.process, began, poses[0].at)
+
+
+def start_peer(folder, _broker, clip):
+    began = time.monotonic()
+    with ServiceProcess(
+        folder,
+        "service_peer",
+        clip,
+        stdout=subprocess.PIPE,
+        PYTHONPATH=str(Path(__file__).parent),
+        NUMBA_CACHE_DIR=str(folder / "kernels"),
+        OPENBLAS_NUM_THREADS="1",  # as `headpose` sets for itself
+    ) as peer:
+        assert peer.process.stdout.readline(), peer.log
+        return footprint(peer.process, began, time.monotonic())
+
+
+def measure_start(folder, broker, arguments):
+    report = {}
+    for name, start in (("service", start_service), ("peer", start_peer)):
+        cold, *warm = (start(folder, broker, arguments.clip) for _ in range(1 + WARM_STARTS))
+        for kind, runs in (("cold", [cold]), ("warm", warm)):
+            report[f"{name}, {kind} start"] = {
+                key: round(np.median([run[key] for run in runs]), 2) for key in cold
+            }
+    above = report["service, warm start"]["peak_mb"] - report["peer, warm start"]["peak_mb"]
+    return report | {"warm_mb_above_peer": round(above, 1)}
+
+
+def measure_pace(folder, broker, arguments):
+    report = {}
+    for pose_rate in (5, FPS):
+        figures, payload = time_service(folder, broker, arguments.seconds, pose_rate)
+        report[f"service, {pose_rate} poses a second"] = figures
+    return report | {"bare paho client": time_bare_client(broker, arguments.seconds, payload)}
+
+
 def main():
+    measures = {"pace": measure_pace, "start": measure_start}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=20)
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--clip", type=Path, default=DEMO_CLIP, help="for the start and memory")
+    parser.add_argument("--only", choices=measures)
+    arguments = parser.parse_args()
     report = {"machine": platform.machine(), "load": round(psutil.getloadavg()[0], 1)}
     with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
-        for pose_rate in (5, FPS):
-            figures, payload = time_service(Path(folder), broker, seconds, pose_rate)
-            report[f"service, {pose_rate} poses a second"] = figures
-        report["bare paho client"] = time_bare_client(broker, seconds, payload)
+        for name in [arguments.only] if arguments.only else measures:
+            report |= measures[name](Path(folder), broker, arguments)
     print(json.dumps(report, indent=2))
 
 
