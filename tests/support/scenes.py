@@ -9,8 +9,10 @@ import numpy as np
 from headpose_edge.attention import Monitor
 from headpose_edge.attention.settings import AttentionSettings
 from headpose_edge.classes import PoseClasses
+from headpose_edge.clock import Clock
 from headpose_edge.face import Face
 from support import needs
+from support.broker import checked
 
 CLASSES = PoseClasses()
 ROOM = np.kron(np.random.default_rng(0).integers(40, 220, (24, 32)), np.ones((20, 20))).astype("u1")
@@ -22,6 +24,27 @@ def face(yaw=0.0, pitch=0.0, roll=0.0, *, id=1, x=100, y=150, size=120):
 
 def settings(profile=None, **tables):
     return msgspec.convert({"profile": profile, **tables}, AttentionSettings)
+
+
+_STAMP = Clock().stamp() | {"late": False, "stream": "0" * 8, "seq": 1}
+_checked_shapes = set()
+
+
+def _shape(value):
+    if isinstance(value, dict):
+        return tuple((key, _shape(entry)) for key, entry in value.items() if key != "visit")
+    if isinstance(value, list):
+        return frozenset(map(_shape, value))
+    return (type(value), value < 0) if isinstance(value, int | float) else value
+
+
+def _check_payloads(observation):
+    """Against the schemas, as the service would send them. It is slow, so once for each shape."""
+    pose = observation.as_json() | {"time": _STAMP["time"], "seconds": observation.seconds}
+    for topic, payload in [("pose", pose), *(("event", e | _STAMP) for e in observation.events)]:
+        if (shape := _shape(payload)) not in _checked_shapes:
+            checked(topic, payload)
+            _checked_shapes.add(shape)
 
 
 class Scene:
@@ -40,7 +63,11 @@ class Scene:
         return self.observations[-1]
 
     def step(self, faces, pixels=ROOM):
-        self.observations.append(self.monitor.update(faces, pixels, self.seconds))
+        self._record(self.monitor.update(faces, pixels, self.seconds))
+
+    def _record(self, observation):
+        _check_payloads(observation)
+        self.observations.append(observation)
         self.frames += 1
 
     def play(self, seconds, *faces, pixels=ROOM, kmh=None):
@@ -54,8 +81,7 @@ class Scene:
 
     def without_frames(self, seconds, state, problem=None):
         for _ in range(round(seconds * self.fps)):
-            self.observations.append(self.monitor.no_frame(state, problem, self.seconds))
-            self.frames += 1
+            self._record(self.monitor.no_frame(state, problem, self.seconds))
         return self
 
     def calibrate(self, held):

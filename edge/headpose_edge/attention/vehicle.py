@@ -18,6 +18,8 @@ from .settings import VehicleSettings
 from .view import obstruction
 
 _LONGEST_STEP_SECONDS = 1.0  # a longer gap between frames was not watched, and is not counted
+# After a long glance, a stay on the road that outlasts the dwell time by less is only a sweep.
+_SWEEP_SECONDS = 0.3
 _VIEW_CHECK_SECONDS = 0.25
 _CLEAR_VIEW_SECONDS = 1.0  # so that passing headlights do not end `cannot_monitor`
 
@@ -25,6 +27,7 @@ _CLEAR_VIEW_SECONDS = 1.0  # so that passing headlights do not end `cannot_monit
 _FAR_DEGREES = 50.0
 _TURN_DEGREES = 10.0
 _TURN_SECONDS = 0.5
+_STRAY_SECONDS = 1.0  # a face in an empty seat that goes sooner may have been none
 
 # A face found again this near its last direction is taken to have stayed there.
 _SAME_GLANCE_DEGREES = 25.0
@@ -87,7 +90,7 @@ class Vehicle:
         self._journal = journal
         self._glances = Glances(settings.accumulated_window_seconds)
         self._previous_seconds = self._visible_at = seconds
-        self._on_road_for = 0.0
+        self._seen_for = self._on_road_for = 0.0
         self.is_off_road = False  # when last seen
         self._direction = (0.0, 0.0)
         self._hidden_for = 0.0  # since the face vanished off the road, at rest
@@ -114,6 +117,7 @@ class Vehicle:
         self._check_view(driver, pixels, seconds)
         if driver:
             self._visible_at = seconds
+            self._seen_for += step
             step += self._note_direction(driver, seconds)
             journal.end_alert(DRIVER_NOT_VISIBLE, seconds)
         elif is_parked and not settings.not_visible_when_parked:
@@ -121,6 +125,7 @@ class Vehicle:
             self.is_off_road = False
             journal.end_alert(DRIVER_NOT_VISIBLE, seconds, "parked")
         elif seconds - self._visible_at + SLACK >= settings.not_visible_seconds:
+            self._seen_for = 0.0
             journal.start_alert(DRIVER_NOT_VISIBLE, seconds)
 
         if is_parked:
@@ -159,7 +164,7 @@ class Vehicle:
         return hidden_for if has_stayed else 0.0
 
     def _was_turning_away(self) -> bool:
-        if len(self._turn) < 2:
+        if len(self._turn) < 2 or self._seen_for < _STRAY_SECONDS:
             return False
         # A tracker's last reading of a vanishing face can be wild, so two must agree.
         last = min(self._turn[-1][1], self._turn[-2][1])
@@ -181,8 +186,10 @@ class Vehicle:
             self._journal.start_alert(ACCUMULATED_GLANCES, seconds, calibrated=calibrated)
 
     def _look_ahead(self, seconds: float, step: float) -> None:
-        self._glances.end()
         self._on_road_for += step
+        was_long = (self._glances.present or 0.0) + SLACK >= self._settings.long_glance_seconds
+        if not was_long or self._on_road_for >= _SWEEP_SECONDS:
+            self._glances.end()
         self._journal.end_alert(LONG_GLANCE, seconds)
         if (
             ACCUMULATED_GLANCES in self._journal.alerts

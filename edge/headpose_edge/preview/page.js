@@ -151,7 +151,7 @@ function advice({ picture, faces, id, calibration, layout }) {
   if (!subject) return "No face in view is the subject.";
   if (calibration === "calibrating") return "Look straight ahead and hold still.";
   const [x, y, w, h] = subject.box;
-  if (x < 0 || y < 0 || x + w > picture.width || y + h > picture.height)
+  if (Math.max(-x, -y, x + w - picture.width, y + h - picture.height) > w / 10)
     return "The face reaches outside the picture. Turn the camera toward it, or move it back.";
   if (w < SMALL_FACE_PIXELS) return `The face is only ${w} pixels wide. Move closer or raise the camera's width.`;
   if (calibration === "uncalibrated" && layout.profile)

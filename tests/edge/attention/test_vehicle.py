@@ -31,6 +31,12 @@ def test_a_glance_goes_on_from_one_side_across_the_road_to_the_other():
     assert scene.alerts() == ["long_glance"]
 
 
+@pytest.mark.parametrize(("on_road", "active"), [(0.3, ["long_glance"]), (0.6, [])])
+def test_a_sweep_across_the_road_does_not_buy_three_more_seconds(on_road, active):
+    scene = driving().play(3.5, face(50)).play(on_road, ROAD).play(0.5, face(-50))
+    assert scene.monitor.active_alerts == active
+
+
 def test_a_wider_road_can_take_in_the_mirrors():
     scene = driving(road_zones=["road", "left_mirror"])
     assert scene.play(20, face(50)).alerts() == []
@@ -76,6 +82,11 @@ def test_stray_detections_do_not_hide_an_empty_seat():
     for _ in range(6):
         scene.play(0.1, ROAD).play(1)
     assert scene.monitor.active_alerts == ["driver_not_visible"]
+
+
+def test_a_false_profile_in_an_empty_seat_is_no_glance():
+    scene = driving().play(10).play(0.6, face(70)).play(10)
+    assert set(scene.alerts()) == {"driver_not_visible"}
 
 
 @pytest.mark.parametrize("last_pose", [ROAD, face(0, -30), face(35)])
