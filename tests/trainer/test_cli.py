@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -40,8 +41,9 @@ def list_photos(path, photos):
     return path
 
 
-def python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+def python(code, **variables):
+    command, environment = [sys.executable, "-c", code], os.environ | variables
+    return subprocess.run(command, capture_output=True, text=True, env=environment)
 
 
 @pytest.mark.parametrize("method", ["mblbp", "bprl"])
@@ -176,6 +178,16 @@ def test_a_missing_extra_gets_one_line():
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
     assert "pip install '.[train]'" in line
+
+
+def test_an_ascii_locale_loses_no_photo(heads):
+    heads.with_name("0_0_0.png").rename(heads.with_name("é.png"))
+    heads.write_text(heads.read_text().replace("\n0_0_0.png", "\né.png"), encoding="utf-8")
+    words = list(map(str, ["evaluate", heads, "--method", "mblbp", "--folds", 2, *QUICK]))
+    code = f"from headpose_trainer.cli import main; main({words})"
+    result = python(code, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    assert "36 of 4 people; 0 left out" in result.stdout
+    assert "yaw MAE" in result.stdout
 
 
 def test_help_imports_nothing_heavy():

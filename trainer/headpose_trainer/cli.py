@@ -1,6 +1,7 @@
 """The `headpose-train` command. Each subcommand is a module of `commands`."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -15,6 +16,8 @@ _TRAIN_EXTRA = {"jinja2", "matplotlib", "scipy", "sklearn", "threadpoolctl", "tq
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ° and ≤
     arguments = _make_parser().parse_args(
         join_negative_lists(sys.argv[1:] if argv is None else argv)
     )

@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_MAX_NAMED = 20
 _BATCH = 32
 _SMALLEST_BOX = 8
 
@@ -66,10 +65,8 @@ def for_each_picture(
         raise InputError(
             f"none of the {len(photos):,} photos can be used; the first is {faults[0]}"
         )
-    for fault in faults[:_MAX_NAMED]:
+    for fault in faults:
         log.warning("skipped %s", fault)
-    if len(faults) > _MAX_NAMED:
-        log.warning("skipped %d more photos", len(faults) - _MAX_NAMED)
     return results
 
 

@@ -43,6 +43,18 @@ def test_only_file_and_yaw_are_required(tmp_path):
     ]
 
 
+def test_marking_only_the_test_rows_is_enough(tmp_path):
+    photos = read_dataset(write(tmp_path, "file,yaw,split\na,1,\nb,2,test\n"))
+    assert [photo.split for photo in photos] == ["train", "test"]
+
+
+@pytest.mark.parametrize(("listed", "stored"), [("e\u0301", "é"), ("é", "e\u0301")])
+def test_an_accented_name_is_found_in_either_spelling(tmp_path, listed, stored):
+    (tmp_path / f"{stored}.png").touch()
+    [photo] = read_dataset(write(tmp_path, f"file,yaw\n{listed}.png,5\n"))
+    assert photo.path.exists()
+
+
 def test_a_narrow_box_is_made_square_and_marked_foreign(tmp_path):
     dataset = open_dataset(write(tmp_path, "file,yaw,x,y,w,h\na.png,5,30,10,60,100\n"))
     assert dataset.photos[0].box == (10, 10, 100, 100)
@@ -66,6 +78,8 @@ def test_a_narrow_box_is_made_square_and_marked_foreign(tmp_path):
         ("file,yaw,x,y\na.jpg,1,2,3\n", "all of x, y, w and h"),
         ("file,yaw,x,y,w,h\na.jpg,1,.2,.2,.5,.5\n", "in pixels"),
         ("file;yaw;x;y;w;h\na.jpg;1;1,234;2;50;50\n", "ambiguous"),
+        ("file;yaw;x;y;w;h\na.jpg;1,5;1.234;2;50;50\n", "ambiguous"),
+        ("file,yaw,split\na,1,train\nb,2,test\nc,3,\n", "line 4: no split"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
     ],
 )

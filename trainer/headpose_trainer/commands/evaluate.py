@@ -3,6 +3,7 @@
 import json
 import logging
 from argparse import Namespace
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,8 +91,12 @@ def _run_folds(arguments: Namespace) -> _Run:
     n_folds = arguments.folds or DEFAULT_FOLDS
     [dataset] = open_datasets([arguments.dataset], arguments)
     photos = locate_faces(dataset.photos)
-    if len({photo.subject for photo in photos}) == len(photos):
-        log.warning("each photo counts as its own person; if people repeat, give their subject")
+    counts = Counter(photo.subject for photo in photos)
+    if singles := sum(count == 1 for count in counts.values()):
+        log.warning(
+            "%s of the photos each count as a person; if people repeat, give their subject",
+            f"{singles:,}",
+        )
     classes = choose_classes(arguments, photos)
     folds = train_folds(photos, classes, options, n_folds, arguments.seed)
     outcomes = run_folds(folds)

@@ -1,5 +1,6 @@
 """A CSV file that lists photos and their angles."""
 
+import os
 import re
 from math import inf
 from pathlib import Path
@@ -26,7 +27,7 @@ _LIMITS = {"yaw": 180, "pitch": 180, "roll": 180, "spread": 360, **dict.fromkeys
 _BLANKS = {"-", "na", "n/a", "#n/a", "nan", "none", "null"}
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", ",": ".", "°": None})
-_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 _SQUARE_TOLERANCE = 0.02
 
 
@@ -35,6 +36,7 @@ def read_manifest(path: Path) -> Dataset:
     photos = []
     foreign_boxes = False
     folder = path.parent
+    unsplit_lines = []
     for line, row in read_rows(path, _COLUMNS, required=("file", "yaw")):
         if row.get("file", "").lower().rstrip(":") in _TOTALS:
             continue
@@ -45,8 +47,13 @@ def read_manifest(path: Path) -> Dataset:
             raise InputError(f"{path}, line {line}: {error}") from error
         if box and abs(box[2] - box[3]) > max(1, _SQUARE_TOLERANCE * box[3]):
             foreign_boxes = True
+        if "split" not in row:
+            unsplit_lines.append(line)
     if not photos:
         raise InputError(f"{path}: no rows below the header")
+    # Merged cells are saved as blanks, which would put test photos into training.
+    if 0 < len(unsplit_lines) < sum(photo.split == "train" for photo in photos):
+        raise InputError(f"{path}, line {unsplit_lines[0]}: no split; fill in train or test")
     return Dataset(
         path,
         "manifest",
@@ -74,7 +81,7 @@ def _read_photo(
         raise InputError(f"split must be train or test, not {row['split']!r}")
     name = row["file"].replace("\\", "/")
     return Photo(
-        path=folder / name,
+        path=_locate(folder, name),
         subject=_tidy(row["subject"]).casefold() if "subject" in row else name,
         yaw=yaw,
         pitch=_read_number(row, "pitch"),
@@ -84,6 +91,15 @@ def _read_photo(
         spread=_read_number(row, "spread"),
         groups={group: _tidy(row[group]) for group in _GROUPS if group in row},
     )
+
+
+def _locate(folder: Path, name: str) -> Path:
+    """An accent may be one character in the manifest and two on the disk, as macOS writes it."""
+    if name.isascii():
+        return folder / name
+    spellings = (name, normalize("NFC", name), normalize("NFD", name))
+    paths = [folder / os.fsdecode(each.encode()) for each in spellings]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 def _tidy(text: str) -> str:
@@ -107,8 +123,9 @@ def _read_number(row: dict[str, str], key: str) -> float | None:
     text = row.get(key)
     if text is None or text.lower() in _BLANKS:
         return None
-    if "," in text and key in "xywh" and _THOUSANDS_OR_DECIMAL.fullmatch(text):
-        raise InputError(f"{key} {text!r} is ambiguous; write it without a comma")
+    # Beside a yaw with a decimal comma, a point may group thousands too.
+    if key in "xywh" and "," in text + row.get("yaw", "") and _THOUSANDS_OR_DECIMAL.fullmatch(text):
+        raise InputError(f"{key} {text!r} is ambiguous; write it in whole pixels, with digits only")
     try:
         number = float(text.translate(_TYPOGRAPHY))
     except ValueError:
