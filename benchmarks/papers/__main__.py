@@ -18,6 +18,7 @@ from .bench import Bench
 GROUPS = {
     "variants": (experiments.variants, tables.variants, plots.variants),
     "sweeps": (experiments.sweeps, tables.sweeps, plots.sweeps),
+    "lighting": (experiments.lighting, tables.lighting, None),
     "bprl": (experiments.bprl, tables.bprl, plots.bprl),
     "baselines": (experiments.baselines, tables.baselines, plots.baselines),
     "transfer": (experiments.transfer, tables.transfer, None),

@@ -1,6 +1,7 @@
 """Changes to the test photos alone. Each photo's is seeded by its name, so all methods meet it."""
 
 import zlib
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def occlude(photo, picture):
     return picture
 
 
-def relight(photo, picture):
+def relight(photo, picture, parts=("slope", "gamma", "noise")):
     """Light that falls to a quarter across the face, another gamma, and sensor noise."""
     rng = _generator(photo)
     x, y, size, _ = photo.box
@@ -26,7 +27,8 @@ def relight(photo, picture):
     light = np.clip(0.625 + 0.75 * along / size, 0.25, 1).astype(np.float32)
     response = 255 * np.linspace(0, 1, 256, dtype=np.float32) ** np.float32(rng.uniform(0.6, 1.6))
     noise = 2 * rng.standard_normal(picture.shape, np.float32)
-    return np.clip(response[picture] * light + noise, 0, 255).astype(np.uint8)
+    lit = (response[picture] if "gamma" in parts else picture) * (light if "slope" in parts else 1)
+    return np.clip(lit + noise * ("noise" in parts), 0, 255).astype(np.uint8)
 
 
 def _generator(photo):
@@ -34,3 +36,6 @@ def _generator(photo):
 
 
 CONDITIONS = {"clean": None, "occluded": occlude, "relit": relight}
+LIGHT_PARTS = {
+    f"{part} alone": partial(relight, parts=[part]) for part in ("gamma", "noise", "slope")
+}

@@ -22,7 +22,7 @@ from headpose_trainer.metrics import summarise
 
 from . import svm
 from .bench import ANGLES, N_FOLDS, NARROW, SEED, change_folds, first_trees
-from .conditions import CONDITIONS
+from .conditions import CONDITIONS, LIGHT_PARTS
 
 PAPER_PMAX = 0.5
 REFINED_SAMPLES = 250_000
@@ -65,6 +65,24 @@ def sweeps(bench):
         "block sizes": sweep("block_sizes", [(1,), (1, 4), (1, 12), (1, 36), (1, 4, 12, 36)]),
         "whole τ": sweep("whole_tau", (False, True)),
         "augmentation": sweep("augment", (False, True)),
+    }
+
+
+def lighting(bench):
+    """Which part of the changed light hurts method A, and whether augmentation mends it."""
+
+    def work(options):
+        classes = Classes(ANGLES[5])
+        folds = train_folds(bench.photos(classes.yaw), classes, options, N_FOLDS, SEED)
+        return {
+            name: summarise(run_folds(folds, alter), classes)
+            for name, alter in {"clean": None, **LIGHT_PARTS, **CONDITIONS}.items()
+        }
+
+    choices = {"default": MblbpOptions(), "`--shade`": MblbpOptions(shade=True)}
+    return {
+        name: bench.remember(("lighting", options), partial(work, options))
+        for name, options in choices.items()
     }
 
 

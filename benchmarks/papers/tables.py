@@ -53,6 +53,11 @@ def sweeps(results):
     return _table(["Parameter", "Accuracy at each value"], rows)
 
 
+def lighting(results):
+    rows = [[name, *map(_percent, runs.values())] for name, runs in results.items()]
+    return _table(["OL, 5 classes", *map(str.capitalize, results["default"])], rows)
+
+
 def bprl(results):
     runs = {**results["classes"], "7 within ±45°, level heads, same people": results["halves"]}
     rows = [[name, _percent(run["pmax 0.5"]), _percent(run["clean"])] for name, run in runs.items()]

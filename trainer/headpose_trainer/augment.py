@@ -19,6 +19,8 @@ from .workers import run_all
 SHIFT = 0.04  # of the face's size
 SCALE = 0.06
 LEAN = 6.0  # degrees
+SLOPE = 0.7  # with `shade`: the change in light from one side of the face to the other
+NOISE = 3.0  # and the noise's standard deviation, in grey levels
 
 COPIES = 16  # crops of a photo by default, within the next two limits
 MIN_CROPS, USUAL_CROPS, MAX_CROPS = 2_000, 200_000, 1_000_000
@@ -38,6 +40,7 @@ class Crops:
     fills: np.ndarray  # for what lies outside the picture: a grey level, _REFLECT or _REPEAT
     yaw: np.ndarray
     pitch: np.ndarray  # NaN where the photo has none
+    shade_seeds: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.origins)
@@ -52,6 +55,8 @@ class Crops:
                 if row == start or self.origins[row] != self.origins[row - 1]:
                     picture = read_picture(self.photos[self.origins[row]].path, grey=True)
                 patch = _crop_filled(picture, self.places[row], int(self.fills[row]), side)
+                if self.shade_seeds is not None:
+                    patch = _shade(patch, np.random.default_rng(self.shade_seeds[row]))
                 patches.append(
                     np.ascontiguousarray(patch[:, ::-1]) if self.mirrored[row] else patch
                 )
@@ -101,7 +106,17 @@ def plan_crops(
     yaw = np.where(mirrored, -yaw[origins], yaw[origins])
     fills = rng.choice([_REPEAT, _REFLECT, 0], n_crops)
     fills = np.where(fills == 0, rng.integers(256, size=n_crops), fills)
-    return Crops(photos, origins, places, mirrored, fills, yaw, pitch[origins])
+    seeds = rng.integers(2**31, size=n_crops) if options.shade else None
+    return Crops(photos, origins, places, mirrored, fills, yaw, pitch[origins], seeds)
+
+
+def _shade(patch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """On a plain wall or cheek, the faintest slope of light decides a large block's code."""
+    ramp = np.linspace(-0.5, 0.5, len(patch), dtype=np.float32)
+    across, down = rng.uniform(-SLOPE, SLOPE, 2).tolist()
+    light = (1 + across * ramp + down * ramp[:, None]) / (1 + SLOPE / 2)
+    noise = rng.uniform(0, NOISE) * rng.standard_normal(patch.shape, np.float32)
+    return np.clip(patch * light + noise, 0, 255).astype(np.uint8)
 
 
 def _crop_filled(picture: np.ndarray, place: np.ndarray, fill: int, side: int) -> np.ndarray:

@@ -234,3 +234,15 @@ def test_a_mirrored_crop_has_the_opposite_yaw_and_needs_classes_on_both_sides(ph
     assert 0.4 < crops.mirrored.mean() < 0.6
     assert (crops.yaw == np.where(crops.mirrored, -own, own)).all()
     assert not plan_crops(photos, Classes((0, 90)), A, np.random.default_rng(0)).mirrored.any()
+
+
+def test_shade_changes_the_light_of_the_same_crops_and_repeats_exactly(photos):
+    plain, shaded, again = (
+        cut_all(plan_crops(photos, CLASSES, options, np.random.default_rng(0)), 32).astype(float)
+        for options in (A, replace(A, shade=True), replace(A, shade=True))
+    )
+    assert (shaded == again).all()
+    gains = shaded / plain
+    across = gains[:, :, -8:].mean(axis=(1, 2)) - gains[:, :, :8].mean(axis=(1, 2))
+    assert across.min() < -0.2 < 0.2 < across.max()
+    assert np.corrcoef(plain.ravel(), shaded.ravel())[0, 1] > 0.9

@@ -55,7 +55,7 @@ def read_options(arguments: Namespace) -> Options:
     own = {field.name for field in fields(options)}
     refuse_flags(arguments, _OPTION_NAMES - own, f"--method {arguments.method}")
     if arguments.augment is False:
-        refuse_flags(arguments, {"samples", "jitter"}, "--no-augment")
+        refuse_flags(arguments, {"samples", "jitter", "shade"}, "--no-augment")
     if arguments.variant == "conventional-lbp":
         refuse_flags(arguments, {"block_sizes"}, "--variant conventional-lbp")
     return options(**{name: value for name in own if (value := vars(arguments)[name]) is not None})
@@ -130,6 +130,7 @@ def _add_forest_arguments(parser: ArgumentParser) -> None:
     add("--min-samples", "to split a node", type=_within(int, 2, 10**6), metavar="N")
     add("--candidates", "features tried at a node", type=_within(int, 1, 5000), metavar="N")
     add("--jitter", "scales shift, scale and roll", type=_within(float, 0, 4), metavar="F")
+    add("--shade", "also light each crop unevenly, and add noise", action="store_true")
     add("--no-augment", "take each photo once, as it is", dest="augment", action="store_false")
 
     add = _option_adder(parser, "mblbp")

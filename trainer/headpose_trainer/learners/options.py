@@ -17,6 +17,7 @@ class MblbpOptions:
     samples: int | None = None
     augment: bool = True
     jitter: float = 1.0
+    shade: bool = False
     variant: str = "ol"
     block_sizes: tuple[int, ...] = (1, 4, 12, 36)
     whole_tau: bool = False
@@ -31,6 +32,7 @@ class BprlOptions:
     samples: int | None = None
     augment: bool = True
     jitter: float = 1.0
+    shade: bool = False
     stride: int = 2
     pmax: float = 0.0  # the paper's 0.5 silences nearly every leaf of the middle classes
     min_child: float = 0.25
