@@ -11,10 +11,20 @@ from typing import Any
 
 import numba
 from numba import types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Kernel = Callable[..., Any]
 
 helper = numba.njit(inline="always", error_model="numpy")
+
+
+class _LeanCache(FunctionCache):
+    """numba sets up its whole compiler to load cached code: a third of a start, and 20 MB."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 def source(dtype: types.Type, dimensions: int = 1) -> types.Array:
@@ -39,6 +49,8 @@ def kernel(*arguments: types.Type, **options: Any) -> Callable[[Kernel], Kernel]
                 dispatcher = numba.njit(cache=True, **options)(function)
                 if discard_cache:
                     dispatcher.recompile()
+                else:
+                    dispatcher._cache = _LeanCache(function)
                 for code in _cached_code(dispatcher):
                     seal = code.with_suffix(".crc")
                     if not seal.exists() or seal.read_bytes() != _checksum(code):

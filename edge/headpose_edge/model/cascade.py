@@ -1,6 +1,7 @@
 """The detector: a soft cascade of boosted one-level MB-LBP trees, one for all views."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 from typing import ClassVar
 
@@ -43,19 +44,31 @@ class Cascade(Stage):
             f"block sizes {self.block_sizes.tolist()}"
         )
 
-    def eased(self, slack: int) -> "Cascade":
-        """The same cascade with each floor lower by `slack` times the root of its tree count."""
-        drops = [slack * isqrt(GROUP * (group + 1)) for group in range(len(self.floors))]
-        floors = np.subtract(self.floors, drops).clip(-(2**30), 2**30)
-        return replace(self, floors=floors.astype(np.int32))
+    @cached_property
+    def _spreads(self) -> np.ndarray:
+        return np.array([isqrt(count) for count in range(GROUP, len(self.trees) + 1, GROUP)])
 
-    def scan(self, picture: np.ndarray) -> np.ndarray:
-        """The windows that pass, shape (n, 3): left, top, and score above the last floor."""
-        codes = code_planes(picture, self.block_sizes)
-        return _scan(codes, picture.shape[1], self.side, self.trees, self.votes, self.floors)
+    def scan(self, picture: np.ndarray, slack: int = 0) -> np.ndarray:
+        """The windows that pass, shape (n, 3): left, top, and score above the last floor.
+
+        Each floor is lowered by `slack` times the root of the count of trees before it.
+        """
+        codes, width = code_planes(picture, self.block_sizes), picture.shape[1]
+        return _scan(
+            codes, width, self.side, self.trees, self.votes, self.floors, self._spreads, slack
+        )
 
 
-@kernel(source(uint8, 2), int64, int64, source(uint8, 2), source(int8, 2), source(int32))
+@kernel(
+    source(uint8, 2),
+    int64,
+    int64,
+    source(uint8, 2),
+    source(int8, 2),
+    source(int32),
+    source(int64),
+    int64,
+)
 def _scan(
     planes: np.ndarray,
     width: int,
@@ -63,6 +76,8 @@ def _scan(
     trees: np.ndarray,
     votes: np.ndarray,
     floors: np.ndarray,
+    spreads: np.ndarray,
+    slack: int,
 ) -> np.ndarray:
     """All live windows meet each group of trees together, so no branch depends on a code."""
     rows = max((planes.shape[1] // width - side) // STRIDE + 1, 0)
@@ -72,10 +87,10 @@ def _scan(
     for row in range(rows):
         for column in range(columns):
             corners[row * columns + column] = (row * width + column) * STRIDE
-    for group, floor in enumerate(floors):
+    for group in range(len(floors)):
         if alive == 0:
             break
-        t = group * GROUP
+        t, floor = group * GROUP, floors[group] - slack * spreads[group]
         a = planes[trees[t, 0], int64(trees[t, 2]) * width + int64(trees[t, 1]) :]
         b = planes[trees[t + 1, 0], int64(trees[t + 1, 2]) * width + int64(trees[t + 1, 1]) :]
         c = planes[trees[t + 2, 0], int64(trees[t + 2, 2]) * width + int64(trees[t + 2, 1]) :]
@@ -91,5 +106,5 @@ def _scan(
     hits = np.empty((alive, 3), np.int32)
     for i in range(alive):
         hits[i, 0], hits[i, 1] = corners[i] % width, corners[i] // width
-        hits[i, 2] = scores[i] - floors[-1]
+        hits[i, 2] = scores[i] - floors[-1] + slack * spreads[-1]
     return hits

@@ -41,6 +41,7 @@ _KINDS_BY_ROLE = {
     "aligner": ("refined",),
     "pose": ("refined", "mblbp", "bprl"),
 }
+_CACHE_LINE = 64
 _DIGEST_BYTES = 32
 _Length = Annotated[int, msgspec.Meta(ge=0, le=MAX_BYTES)]
 
@@ -178,4 +179,9 @@ def _read_table(name: str, table: int | _Table) -> int | np.ndarray:
         and prod(max(length, 1) for length in table.shape) <= MAX_BYTES,
         f"{name} does not match its shape",
     )
-    return np.frombuffer(table.data, table.type).reshape(table.shape)
+    # A vector load that straddles two cache lines costs double.
+    spare = np.empty(len(table.data) + _CACHE_LINE, np.uint8)
+    aligned = spare[-spare.ctypes.data % _CACHE_LINE :][: len(table.data)]
+    aligned[:] = np.frombuffer(table.data, np.uint8)
+    aligned.flags.writeable = False
+    return aligned.view(table.type).reshape(table.shape)

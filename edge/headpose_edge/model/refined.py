@@ -137,19 +137,23 @@ def _apply_layer(
     grid, depth = shape
     window, stride, width = int64(layer[0]), int64(layer[1]), int64(layer[2])
     smaller = (grid - window) // stride + 1
-    sums = np.empty(smaller * smaller * width, np.int32)
+    count = smaller * smaller
+    sums = np.empty(count * width, np.int32)
     for unit in range(0, width, LANES):
-        for y in range(smaller):
-            for x in range(smaller):
-                total = load(biases, unit)
-                at = unit * window * window * depth
-                for row in range(y * stride, y * stride + window):
-                    start = (row * grid + x * stride) * depth
-                    for i in range(start, start + window * depth, 4):
-                        total = add_pairs(total, weights, at, cells, i)
-                        total = add_pairs(total, weights, at + 2 * LANES, cells, i + 2)
-                        at += 4 * LANES
-                store(sums, (y * smaller + x) * width + unit, total)
+        # Two cells at a time share each load of weights, and neither waits for its own last sum.
+        for one in range(0, count, 2):
+            other = min(one + 1, count - 1)
+            start = (one // smaller * grid + one % smaller) * stride * depth
+            gap = (other // smaller * grid + other % smaller) * stride * depth - start
+            first = second = load(biases, unit)
+            at = unit * window * window * depth
+            for row in range(start, start + window * grid * depth, grid * depth):
+                for pair in range(window * depth // 2):
+                    first = add_pairs(first, weights, at, cells, row + 2 * pair)
+                    second = add_pairs(second, weights, at, cells, row + 2 * pair + gap)
+                    at += 2 * LANES
+            store(sums, one * width + unit, first)
+            store(sums, other * width + unit, second)
     return sums, smaller
 
 

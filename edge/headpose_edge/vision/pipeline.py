@@ -12,12 +12,10 @@ from ..face import Face
 from ..model.format import Model, load_model
 from ..model.stage import ClassStage
 from ..rotation import face_offset, from_swing
-from .reading import FACE, FACING_X, FACING_Y, SIZE, TRUST, X, Y, read
+from .reading import FACE, FACING_X, FACING_Y, SIZE, TRUST, Reading, X, Y, read_one
 from .sampling import Raster, cut_patches
 from .search import CascadeSearch
 from .settings import VisionSettings
-
-Reading = list[float]
 
 # Log odds of a face, chosen on validation photos: what each pass of the aligner must reach,
 # and what the pose stage must reach after them.
@@ -27,8 +25,7 @@ _POSE_FLOOR = 4.5
 _SECOND_LOOK = 3.0  # a first reading this far below the floor gets no second
 _SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
-_BATCH = 3  # places aligned in one call
-_FURTHER_PATIENCE = 0.45  # the share of a search's patience that is left once a face is known
+_FURTHER_PATIENCE = 0.38  # the share of a search's patience that is left once a face is known
 
 
 class Pipeline:
@@ -51,24 +48,18 @@ class Pipeline:
             self._search = YunetSearch(self.settings)  # type: ignore[assignment]
 
     def _find(
-        self, raster: Raster, parts: Sequence[list[float]], known: Sequence[Reading] = ()
+        self,
+        raster: Raster,
+        parts: Sequence[list[float]],
+        known: Sequence[Reading] = (),
+        effort: float = 1.0,
     ) -> list[Reading]:
         """Search for faces other than the `known`, and read the pose of each."""
+        if not parts:  # the frame is smaller than any face
+            return []
         start = perf_counter()
         places, patience = self._search.propose(raster, parts)
-        waiting = [place for place in places.tolist() if is_apart(place, known)]
-        found: list[Reading] = []
-        sure, misses = list(known), 0
-        while waiting and misses < patience * (_FURTHER_PATIENCE if sure else 1):
-            batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
-            misses += len(batch)
-            for place in self._align(raster, batch):
-                if is_apart(place, sure) and (reading := self._confirm(raster, place)):
-                    found.append(reading)
-                    if _merit(reading) > self._floor + _SURE_MARGIN:
-                        sure.append(reading)
-                        waiting = [other for other in waiting if is_apart(other, [reading])]
-                    misses = 0
+        found = self._examine(raster, places.tolist(), known, effort * patience)
         heads = list(known)
         for reading in sorted(found, key=_merit, reverse=True):
             if is_another_head(reading, heads):
@@ -77,28 +68,43 @@ class Pipeline:
         found = sorted(heads[len(known) :], key=lambda reading: -reading[SIZE])
         return found[: self.settings.max_faces - len(known)]
 
-    def _align(self, raster: Raster, proposed: list[Reading]) -> list[Reading]:
-        """The places that the aligner takes for faces, where it moves them, likeliest first."""
-        places = np.array(proposed)
-        for floor in _ALIGNER_FLOORS:
-            readings = read(self.model.aligner, raster, places).tolist()
-            if not (likely := [reading for reading in readings if reading[FACE] > floor]):
+    def _examine(
+        self, raster: Raster, places: list[Reading], known: Sequence[Reading], patience: float
+    ) -> list[Reading]:
+        """Try the places in turn until too many in a row fail. One head may be read twice."""
+        found, sure, misses = [], list(known), 0
+        for place in places:
+            if misses >= patience * (_FURTHER_PATIENCE if sure else 1):
                 break
-            places = np.array(likely)
-        return sorted(likely, key=lambda reading: -reading[FACE])
+            if not is_apart(place, sure):
+                continue
+            aligned = self._align(raster, place, sure)
+            if reading := aligned and self._confirm(raster, aligned):
+                found.append(reading)
+                if _merit(reading) > self._floor + _SURE_MARGIN:
+                    sure.append(reading)
+            misses = 0 if reading else misses + 1
+        return found
+
+    def _align(self, raster: Raster, place: Reading, others: Sequence[Reading]) -> Reading | None:
+        for floor in _ALIGNER_FLOORS:
+            place = read_one(self.model.aligner, raster, place)
+            if place[FACE] < floor or not is_apart(place, others):
+                return None
+        return place
 
     def _confirm(self, raster: Raster, place: Reading) -> Reading | None:
-        reading = self._read_pose(raster, np.array([place]))[0]
+        reading = self._read_pose(raster, place)
         if reading[FACE] < self._floor - _SECOND_LOOK:
             return None
-        reading = self._read_pose(raster, np.array([reading]), mirror=True)[0]
+        reading = self._read_pose(raster, reading, mirror=True)
         return reading if reading[FACE] > self._floor and is_plausible(reading, raster) else None
 
-    def _read_pose(self, raster: Raster, places: np.ndarray, mirror: bool = False) -> list[Reading]:
+    def _read_pose(self, raster: Raster, place: Reading, mirror: bool = False) -> Reading:
         """A stage that knows only classes cannot place or verify a face, so the aligner does."""
         pose = self.model.pose
         stage = self.model.aligner if isinstance(pose, ClassStage) else pose
-        return read(stage, raster, places, mirror).tolist()
+        return read_one(stage, raster, place, mirror)
 
     def _describe(self, raster: Raster, reading: Reading, face_id: int) -> Face:
         x, y, size, lean, facing_x, facing_y, face_odds, trust_odds = reading

@@ -13,6 +13,7 @@ from .sampling import Raster, as_raster, cut_patches
 
 # The columns of a reading. The first four are the corrected place; the last two are log odds.
 X, Y, SIZE, LEAN, FACING_X, FACING_Y, FACE, TRUST = range(8)
+Reading = list[float]
 
 _UNITS = refined.OUTPUT_UNITS / refined.OUTPUT_ONE
 _MIRRORED = np.ones(refined.N_OUTPUTS, np.int32)
@@ -29,6 +30,10 @@ def read(
     if mirror:
         scores = (scores + stage.scores(patches[:, :, ::-1].copy()) * _MIRRORED) // 2
     return _to_frame(places, scores, _UNITS)
+
+
+def read_one(stage: RefinedForest, raster: Raster, place: Reading, mirror: bool = False) -> Reading:
+    return read(stage, raster, np.array([place]), mirror).tolist()[0]
 
 
 def read_angles(

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..jit import helper, kernel, source, target
 
 MAX_SIDE = 16384
+_STRIP_VALUES = 6000  # rows are reduced several at a time, as many as stay in the first cache
 
 
 class Raster(NamedTuple):
@@ -65,35 +66,42 @@ def _reduce(
     contiguous, and so faster than picking pixels out.
     """
     rows, columns = out.shape
+    if factor == 1 and channels == 1:
+        for row in range(rows):
+            line, pixels = out[row], data[(top + row) * stride + left :]
+            for i in range(columns):
+                line[i] = pixels[i]
+        return
     first, second = factor // 8, 3 * factor // 8
     third, fourth = factor - 1 - second, factor - 1 - first
     length = columns * factor * channels
-    tall, grey = np.empty(length, np.uint16), np.empty(length, np.uint16)
-    for row in range(rows):
-        corner = data[(top + row * factor) * stride + left * channels :]
-        line = out[row]
-        if factor == 1 and channels == 1:
-            for i in range(columns):
-                line[i] = corner[i]
-            continue
-        a, b = corner[first * stride :], corner[second * stride :]
-        c, d = corner[third * stride :], corner[fourth * stride :]
-        for i in range(length):
-            tall[i] = a[i] + b[i] + c[i] + d[i]
+    strip = max(_STRIP_VALUES // length, 1)
+    tall, grey = np.empty(strip * length, np.uint16), np.empty(strip * length, np.uint16)
+    flat, pitch = out.reshape(rows * columns), uint64(factor * channels)
+    for start in range(0, rows, strip):
+        count = min(strip, rows - start)
+        for row in range(count):
+            corner = (top + (start + row) * factor) * stride + left * channels
+            a, b = uint64(corner + first * stride), uint64(corner + second * stride)
+            c, d = uint64(corner + third * stride), uint64(corner + fourth * stride)
+            at = uint64(row * length)
+            for i in range(uint64(length)):
+                tall[at + i] = data[a + i] + data[b + i] + data[c + i] + data[d + i]
+        total = count * length
         if channels == 1:
-            for i in range(length):
+            for i in range(total):
                 grey[i] = 16 * tall[i]
         else:
             green, red = tall[1:], tall[2:]
-            for i in range(length - 2):
+            for i in range(total - 2):
                 grey[i] = 2 * tall[i] + 9 * green[i] + 5 * red[i]
         e, f = grey[first * channels :], grey[second * channels :]
         g, h = grey[third * channels :], grey[fourth * channels :]
-        for i in range(length - factor * channels + 1):
+        for i in range(total - factor * channels + 1):
             tall[i] = e[i] + f[i] + g[i] + h[i] + 128
-        pitch = uint64(factor * channels)
-        for i in range(columns):
-            line[i] = tall[uint64(i) * pitch] >> 8
+        means = flat[start * columns :]
+        for i in range(count * columns):
+            means[i] = tall[uint64(i) * pitch] >> 8
 
 
 @helper

@@ -4,8 +4,7 @@ A place is centre x, centre y, size and lean, in the frame's pixels and degrees.
 """
 
 from collections.abc import Sequence
-from functools import cache
-from math import ceil, log
+from math import ceil, exp, log
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +21,17 @@ MARGIN = 4  # window pixels beyond the frame's edge, for faces partly outside it
 
 # A level of large faces has few windows, each likelier to hold a face and cheap to doubt, so its
 # floors are lowered. This is what finds masked, dark and turned faces.
-_STRICT_PIXELS = 17_000  # a level of this area has the cascade's own floors
+_STRICT_PIXELS = 11_000  # a level of this area has the cascade's own floors
 _SLACK_GAIN = 11
-_LEAST_SLACK, _MOST_SLACK = -5, 30
+_LEAST_SLACK, _MOST_SLACK = -9, 30
+_HANDICAP = 12  # votes taken back for each unit of slack, when levels are compared
+_VOTES_PER_FOLD = 130  # these many more make a window e times as likely
 
 # The aligner's work for one search is bounded, in step with the count of windows.
-_PIXELS_PER_MISS = 5000
-_MISSES_PER_LEVEL = 0.7
+_PIXELS_PER_MISS = 6000
+_MISSES_PER_LEVEL = 0.5
 _HITS_PER_PLACE = 15
+_NO_HITS = np.empty((0, 4))
 
 
 class Proposals(NamedTuple):
@@ -40,7 +42,6 @@ class Proposals(NamedTuple):
 class CascadeSearch:
     def __init__(self, cascade: Cascade, settings: VisionSettings) -> None:
         self._cascade = cascade
-        self._eased = cache(cascade.eased)
         self._settings = settings
 
     def plan(self, raster: Raster) -> list[list[float]]:
@@ -57,15 +58,16 @@ class CascadeSearch:
         steps = [size / cascade.face_pixels for part in parts for size in part]
         factor = max(int(steps[0]), 1)
         base = as_raster(shrink(*raster, factor, 0))
-        hits, levels = [], []
+        hits, levels = [_NO_HITS], []
         for index, step in enumerate(steps):
             if index >= _LEVELS_IN_AN_OCTAVE:
                 level = shrink(*_inside(levels[index - _LEVELS_IN_AN_OCTAVE]), 2, MARGIN)
             else:
                 level = shrink(*base, step / factor, MARGIN)
             slack = round(_SLACK_GAIN * log(_STRICT_PIXELS / level.size))
-            windows = self._eased(min(max(slack, _LEAST_SLACK), _MOST_SLACK)).scan(level)
-            hits.append(_to_places(windows, step, cascade.side, cascade.face_pixels))
+            slack = min(max(slack, _LEAST_SLACK), _MOST_SLACK)
+            if len(windows := cascade.scan(level, slack)):
+                hits.append(_to_places(windows, step, cascade.side, cascade.face_pixels, slack))
             levels.append(level)
         pixels = sum(level.size for level in levels)
         patience = ceil(pixels / _PIXELS_PER_MISS + len(steps) * _MISSES_PER_LEVEL)
@@ -79,14 +81,17 @@ def _inside(level: np.ndarray) -> Raster:
     return Raster(inner, max(width - 2 * MARGIN, 1), max(height - 2 * MARGIN, 1), width, 1)
 
 
-@kernel(source(int32, 2), float64, int64, float64)
-def _to_places(windows: np.ndarray, step: float, side: int, face_pixels: float) -> np.ndarray:
-    """Centre x, centre y, size and score."""
+@kernel(source(int32, 2), float64, int64, float64, int64)
+def _to_places(
+    windows: np.ndarray, step: float, side: int, face_pixels: float, slack: int
+) -> np.ndarray:
+    """Centre x, centre y, size and weight."""
     hits = np.empty((len(windows), 4))
     for i in range(len(windows)):
         hits[i, 0] = (windows[i, 0] + side / 2 - MARGIN) * step
         hits[i, 1] = (windows[i, 1] + side / 2 - MARGIN) * step
-        hits[i, 2], hits[i, 3] = face_pixels * step, max(windows[i, 2], 0) + 1
+        hits[i, 2] = face_pixels * step
+        hits[i, 3] = exp(min(max((windows[i, 2] - _HANDICAP * slack) / _VOTES_PER_FOLD, -30), 30))
     return hits
 
 

@@ -11,15 +11,15 @@ import numpy as np
 from ..errors import InputError
 from ..face import Face
 from ..model.format import Model
-from .pipeline import Pipeline, Reading, is_another_head, is_plausible
-from .reading import FACE, FACING_Y, LEAN, SIZE, X, Y, read
+from .pipeline import Pipeline, is_another_head, is_plausible
+from .reading import FACE, FACING_Y, LEAN, SIZE, Reading, X, Y, read_one
 from .sampling import Raster, as_raster
 from .settings import VisionSettings
 from .smoothing import OneEuro
 
 # Seconds.
-_SWEEP_WHEN_EMPTY = 0.22
-_SWEEP_WHEN_HOLDING = 0.9
+_SWEEP_WHEN_EMPTY = 0.232
+_SWEEP_WHEN_HOLDING = 0.95
 _KEEP_ID = 0.6  # a face that comes back this soon, near where it was, keeps its id
 _LONGEST_DOUBT = 1.5  # a face is let go if it has not been sure of for this long
 _USUAL_INTERVAL = 1 / 30
@@ -28,6 +28,7 @@ _HOLD_FLOOR = -2.0  # log odds of a face; lower than it takes to be found
 _SETTLED = 0.07  # face sizes; a smaller correction is left to the pose stage
 _SETTLED_LEAN = 8  # degrees
 _ALIGNER_PASSES = 3
+_PART_EFFORT = 0.6  # a part of a sweep tries fewer places, as its turn soon comes again
 _ANGLE_GAIN = 0.04
 _BOX_GAIN = 8.0
 
@@ -110,7 +111,7 @@ class Tracker(Pipeline):
                 return reading
         start = perf_counter()
         for _ in range(_ALIGNER_PASSES):
-            aligned = read(self.model.aligner, raster, np.array([place])).tolist()[0]
+            aligned = read_one(self.model.aligner, raster, place)
             if _is_near(aligned, place):
                 break
             place = aligned
@@ -119,7 +120,7 @@ class Tracker(Pipeline):
 
     def _time_pose(self, raster: Raster, place: Reading) -> Reading:
         start = perf_counter()
-        reading = self._read_pose(raster, np.array([place]))[0]
+        reading = self._read_pose(raster, place)
         self.stage_seconds["pose"] += perf_counter() - start
         return reading
 
@@ -134,7 +135,8 @@ class Tracker(Pipeline):
         chosen = sorted((self._next_part + i) % len(parts) for i in range(due))
         self._next_part = (self._next_part + due) % len(parts)
         known = [track.reading for track in self._held]
-        for reading in self._find(raster, [parts[i] for i in chosen], known):
+        effort = 1.0 if due == len(parts) else _PART_EFFORT
+        for reading in self._find(raster, [parts[i] for i in chosen], known, effort):
             self._hold(self._claim(reading), reading)
 
     def _claim(self, reading: Reading) -> _Track:

@@ -1,5 +1,7 @@
 """The detector's and the refined forest's kernels, against their plain twins."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -83,10 +85,13 @@ def test_floating_point_instructions_would_be_noticed():
     assert float_instructions(reading._to_frame)
 
 
-def test_an_eased_cascade_keeps_every_window_and_more():
+def test_more_slack_keeps_every_window_and_more():
     random = np.random.default_rng(1)
     stage, picture = random_cascade(random), random.integers(0, 256, (60, 80), np.uint8)
     strict, usual, loose = (
-        {(x, y) for x, y, _ in stage.eased(slack).scan(picture).tolist()} for slack in (-9, 0, 9)
+        {(x, y) for x, y, _ in stage.scan(picture, slack).tolist()} for slack in (-9, 0, 9)
     )
     assert strict < usual < loose
+    drops = 9 * np.sqrt(np.arange(4, len(stage.trees) + 1, 4)).astype(np.int32)
+    eased = replace(stage, floors=stage.floors - drops)
+    assert stage.scan(picture, 9).tolist() == plain_scan(eased, picture)
