@@ -5,6 +5,7 @@ python buzzer.py headpose/van-12 --pin 17     # without --pin it only prints
 
 import argparse
 import json
+import time
 
 from paho.mqtt.client import CallbackAPIVersion, Client
 
@@ -13,6 +14,7 @@ parser.add_argument("topic", help="headpose/DEVICE")
 parser.add_argument("--host", default="127.0.0.1")
 parser.add_argument("--port", type=int, default=1883)
 parser.add_argument("--pin", type=int, help="the buzzer's GPIO number")
+parser.add_argument("--patience", type=float, default=25, help="seconds without a status message")
 arguments = parser.parse_args()
 
 buzzer = None
@@ -21,19 +23,20 @@ if arguments.pin is not None:
 
     buzzer = Buzzer(arguments.pin)
 
-latest = {}  # by topic; both are retained, so they are right again after every reconnection
-sounding = None
+latest = {}  # by topic; all are retained, so they are right again after every reconnection
 
 
-def update():
-    global sounding
-    if latest.get("availability") != b"online":
-        sound = "offline"  # a retained alert may be stale, and silence must not mean "all is well"
-    else:
-        sound = "alarm" if json.loads(latest.get("alerts") or "{}").get("active") else "quiet"
-    if sound == sounding:
-        return
-    sounding = sound
+def right_sound():
+    state = latest.copy()
+    status, alerts = (json.loads(state.get(name) or "{}") for name in ("status", "alerts"))
+    # A broker that lost power along with the device remembers `online`, so status must keep coming.
+    is_alive = status and time.monotonic() - state["status_at"] < arguments.patience
+    if state.get("availability") != b"online" or not is_alive or status["paused"]:
+        return "offline"  # a retained alert may be stale, and silence must not mean "all is well"
+    return "alarm" if alerts.get("active") else "quiet"
+
+
+def play(sound):
     print(sound, flush=True)
     if buzzer and sound == "quiet":
         buzzer.off()
@@ -42,22 +45,26 @@ def update():
 
 
 def on_connect(client, *_):
-    client.subscribe([(f"{arguments.topic}/{name}", 1) for name in ("alerts", "availability")])
+    names = "alerts", "status", "availability"
+    client.subscribe([(f"{arguments.topic}/{name}", 1) for name in names])
 
 
 def on_message(_client, _data, message):
-    latest[message.topic.rpartition("/")[2]] = message.payload
-    update()
+    name = message.topic.rpartition("/")[2]
+    latest.update({name: message.payload, f"{name}_at": time.monotonic()})
 
 
 def on_disconnect(*_):
     latest.clear()
-    update()
 
 
 client = Client(CallbackAPIVersion.VERSION2)
 client.on_connect, client.on_message, client.on_disconnect = on_connect, on_message, on_disconnect
 client.reconnect_delay_set(1, 2)
 client.connect_async(arguments.host, arguments.port, keepalive=5)
-update()
-client.loop_forever(retry_first_connection=True)
+client.loop_start()
+sounding = None
+while True:
+    if (sound := right_sound()) != sounding:
+        play(sounding := sound)
+    time.sleep(0.02)

@@ -158,25 +158,37 @@ def test_home_assistant_gets_entities_and_their_state_again_after_its_birth(benc
     assert states.items() >= expected.items()
 
 
-def test_the_example_buzzer_honours_offline(bench):
-    command = [sys.executable, needs.ROOT / "examples/buzzer.py", "headpose/van"]
+def start_buzzer(bench, *options):
+    """Returns a function that waits for a sound."""
+    command = [sys.executable, needs.ROOT / "examples/buzzer.py", "headpose/van", *options]
     sounds = bench.folder / "sounds"
-
-    def hear(sound):
-        wait_until(lambda: sounds.read_text().split()[-1:] == [sound], sound)
-
-    service = bench.start("away")
-    bench.subscriber.wait_for("alerts", lambda alerts: alerts["active"])
     with sounds.open("w") as output:
         buzzer = subprocess.Popen([*command, f"--port={bench.broker.port}"], stdout=output)
-    try:
-        hear("alarm")
-        service.kill()
-        hear("offline")
-        bench.start("ahead")
-        hear("quiet")
-        bench.broker.stop()
-        hear("offline")
-    finally:
-        buzzer.kill()
-        buzzer.wait()
+    bench.stack.enter_context(buzzer)
+    bench.stack.callback(buzzer.kill)
+    return lambda sound: wait_until(lambda: sounds.read_text().split()[-1:] == [sound], sound)
+
+
+def test_the_example_buzzer_honours_offline_and_a_pause(bench):
+    service = bench.start("away")
+    bench.subscriber.wait_for("alerts", lambda alerts: alerts["active"])
+    hear = start_buzzer(bench)
+    hear("alarm")
+    service.kill()
+    hear("offline")
+    bench.start("ahead", settings="commands = true")
+    hear("quiet")
+    for command, sound in [("pause", "offline"), ("resume", "quiet")]:
+        bench.subscriber.publish("headpose/van/command", command)
+        hear(sound)
+    bench.broker.stop()
+    hear("offline")
+
+
+def test_the_example_buzzer_doubts_an_online_that_no_status_backs(bench):
+    service = bench.start("ahead", settings="keepalive_seconds = 600\n[mqtt]\nstatus_seconds = 1")
+    hear = start_buzzer(bench, "--patience=2")
+    hear("quiet")
+    service.process.send_signal(signal.SIGSTOP)
+    hear("offline")
+    assert bench.subscriber.payloads("availability") == ["online"]
