@@ -203,9 +203,9 @@ def _train_forest(
     random = np.random.default_rng(material.seed)
     network = dequantise(start) if start else Network.sprout(plan.shape, random)
     training = Training(network, plan.goal, ceil(plan.samples / STEP_SAMPLES), material.seed)
-    earlier = [stage and zlib.crc32(stage.leaves) for stage in (aligner, start)]
+    earlier = [stage and zlib.crc32(stage.leaves.data) for stage in (aligner, start)]
     checkpoint = material.checkpoint(
-        plan.name, plan, detector and zlib.crc32(detector.votes), earlier
+        plan.name, plan, detector and zlib.crc32(detector.votes.data), earlier
     )
     if stored := checkpoint.load():
         training.restore(stored)

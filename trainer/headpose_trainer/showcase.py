@@ -52,8 +52,8 @@ def average_faces(photos: Sequence[Photo]) -> np.ndarray:
     shares = np.array([cv2.GaussianBlur(each, (0, 0), 4) for each in (depths / 10).clip(0, 1)])
     faces = totals / np.maximum(coverage, 1)
     faces = np.where(covered, faces, _BACKDROP)
-    faces = [1.2 * face + 1.2 * (face - cv2.GaussianBlur(face, (0, 0), 6)) for face in faces]
-    return (_BACKDROP + shares * (np.array(faces) - _BACKDROP)).clip(0, 255)
+    sharp = [1.2 * face + 1.2 * (face - cv2.GaussianBlur(face, (0, 0), 6)) for face in faces]
+    return (_BACKDROP + shares * (np.array(sharp) - _BACKDROP)).clip(0, 255)
 
 
 def _centre(photo: Photo, picture: np.ndarray) -> tuple[float, np.ndarray]:

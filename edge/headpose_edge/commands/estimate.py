@@ -89,7 +89,7 @@ def _expand(names: list[str]) -> Iterator[str]:
 
     for name in names:
         pictures = sorted(filter(is_picture, Path(name).glob("*")))
-        yield from map(str, pictures or [name])
+        yield from map(str, pictures) if pictures else [name]
 
 
 def _make_folder(folder: Path) -> None:

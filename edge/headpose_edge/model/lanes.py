@@ -8,12 +8,14 @@ After a change here, empty numba's cache: it does not look into this file.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 LANES = 32
 _I32 = ir.IntType(32)
+
+intrinsic: Any = extending.intrinsic  # its own annotations count the typing context as an argument
 
 
 class Lanes(types.Type):

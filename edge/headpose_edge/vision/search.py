@@ -58,7 +58,8 @@ class CascadeSearch:
         steps = [size / cascade.face_pixels for part in parts for size in part]
         factor = max(int(steps[0]), 1)
         base = as_raster(shrink(*raster, factor, 0))
-        hits, levels = [_NO_HITS], []
+        hits = [_NO_HITS]
+        levels: list[np.ndarray] = []
         for index, step in enumerate(steps):
             if index >= _LEVELS_IN_AN_OCTAVE:
                 level = shrink(*_inside(levels[index - _LEVELS_IN_AN_OCTAVE]), 2, MARGIN)

@@ -3,20 +3,21 @@
 Lengths are in face sizes unless they say pixels; x runs right and y down from the face's centre.
 """
 
+from collections.abc import Callable
 from math import cos, exp, hypot, pi, radians, sin
 
 import numba
 import numpy as np
 from numba import float32, float64, int64, uint8, uint64
 
-from headpose_edge.jit import kernel, source, target
+from headpose_edge.jit import Kernel, kernel, source, target
 from headpose_edge.rotation import FACE_DEPTH
 
 # A row of `views`: the tile's affine sampling grid, then where the face lands in the patch.
 ORIGIN_X, ORIGIN_Y, ACROSS_X, ACROSS_Y, DOWN_X, DOWN_Y = range(6)
 FACE_X, FACE_Y, FACE_SIZE, FACING_X, FACING_Y, LEAN = range(6, 12)
 
-_step = numba.njit(fastmath=True, error_model="numpy")
+_step: Callable[[Kernel], Kernel] = numba.njit(fastmath=True, error_model="numpy")
 
 
 @_step

@@ -47,7 +47,7 @@ class Scenes:
 
     def _background(self, random: np.random.Generator) -> Scene:
         """Turned, zoomed, stretched and now and then inverted, since there are so few."""
-        picture = self._backgrounds[random.integers(len(self._backgrounds))]
+        picture = self._backgrounds[int(random.integers(len(self._backgrounds)))]
         height, width = picture.shape
         size = min(height, width) * random.uniform(0.3, 1.0)
         x, y = (random.uniform(0.45 * size, length - 0.45 * size) for length in (width, height))
@@ -59,7 +59,7 @@ class Scenes:
 
     def _portrait(self, random: np.random.Generator) -> Scene:
         tiles = self._roomy if self._roomy and random.random() < 0.5 else self._portraits
-        tile = tiles[random.integers(len(tiles))]
+        tile = tiles[int(random.integers(len(tiles)))]
         zoom = random.uniform(1, 1.7)
         pixels = cv2.resize(tile.pixels, None, fx=zoom, fy=zoom)
         return Scene(pixels, (tile.x * zoom, tile.y * zoom, tile.size * zoom))
