@@ -8,7 +8,13 @@ DEFAULT_CENTRES = (-90, -45, 0, 45, 90)
 UNKNOWN = "unknown"
 LEVEL_PITCH = 15
 
-_PREFIXES = ([], [""], ["", "far_"], ["slight_", "", "far_"], ["slight_", "", "wide_", "far_"])
+_PREFIXES: list[list[str]] = [
+    [],
+    [""],
+    ["", "far_"],
+    ["slight_", "", "far_"],
+    ["slight_", "", "wide_", "far_"],
+]
 
 
 class PoseClasses:

@@ -31,8 +31,9 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> Any:
-    """A vector pointer to `count` items of a C-ordered array, from a flat index."""
+def _address(context: Any, builder: Any, kind: Any, place: Any, count: int) -> Any:
+    """A vector pointer to `count` items of a C-ordered array. `place` is it and a flat index."""
+    array, start = place
     view = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(count - 1))):
@@ -51,7 +52,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     """array.flat[start : start + 32]"""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values, LANES), align=1)
+        return builder.load(_address(context, builder, array, values, LANES), align=1)
 
     return Lanes(array.dtype)(array, types.int64), build
 
@@ -61,7 +62,7 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     """array.flat[start : start + 32] = lanes"""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], LANES), align=1)
+        builder.store(values[2], _address(context, builder, array, values[:2], LANES), align=1)
 
     return types.void(array, types.int64, Lanes(array.dtype)), build
 
@@ -91,8 +92,8 @@ def add_pairs(typing: Any, total: Any, weights: Any, start: Any, inputs: Any, at
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = values[0]
         wide = ir.VectorType(_I32, 2 * LANES)
-        row = builder.load(_address(context, builder, weights, *values[1:3], 2 * LANES), align=1)
-        pair = builder.load(_address(context, builder, inputs, *values[3:5], 2), align=1)
+        row = builder.load(_address(context, builder, weights, values[1:3], 2 * LANES), align=1)
+        pair = builder.load(_address(context, builder, inputs, values[3:5], 2), align=1)
         products = builder.mul(
             builder.sext(row, wide), builder.sext(_pick(builder, pair, [0, 1] * LANES), wide)
         )
