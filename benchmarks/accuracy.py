@@ -24,6 +24,10 @@ from headpose_trainer.recipe import split_backgrounds, split_validation
 ANGLES = ("yaw", "pitch", "roll")
 
 
+def split_of(data, name, split):
+    return [p for p in read_dataset(data / name / "model-labels.csv") if p.split == split]
+
+
 def centre(box):
     return box[0] + box[2] / 2, box[1] + box[3] / 2
 
@@ -138,14 +142,10 @@ def main():
     arguments = parser.parse_args()
     data, estimator = arguments.data, Estimator(arguments.model)
     cv2.setNumThreads(1)
-
-    def photos(name, split):
-        return [p for p in read_dataset(data / name / "model-labels.csv") if p.split == split]
-
     heading("Set")
     if arguments.validation:
         backgrounds = split_backgrounds(data / "backgrounds/train")[1]
-        held_out = split_validation(photos("fairface", "train"))[1]
+        held_out = split_validation(split_of(data, "fairface", "train"))[1]
         wild = measure(estimator, pasted(held_out, backgrounds))
         row("FairFace validation, pasted", wild)
         by_band(wild)
@@ -153,12 +153,12 @@ def main():
         false_faces(estimator, backgrounds)
         return
     backgrounds = sorted((data / "backgrounds/test").iterdir())
-    pointing = list(as_they_are(photos("pointing04", "test")))
+    pointing = list(as_they_are(split_of(data, "pointing04", "test")))
     lab = measure(estimator, pointing)
     row("Pointing'04 test", lab)
-    london = measure(estimator, as_they_are(photos("london", "test")))
+    london = measure(estimator, as_they_are(split_of(data, "london", "test")))
     row("London", london)
-    wild = measure(estimator, pasted(photos("fairface", "test"), backgrounds))
+    wild = measure(estimator, pasted(split_of(data, "fairface", "test"), backgrounds))
     row("FairFace test, pasted", wild)
     heading("Pointing'04 test")
     for name, damage in damages(next((data / "yunet").glob("*.onnx"))).items():

@@ -16,17 +16,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from peer import add_peer_option, peer_python
+
 HERE = Path(__file__).parent
 ROUNDS = 3
-
-
-def peer_python():
-    folder = HERE.parent / ".venv-mediapipe"
-    if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "-q", "mediapipe==0.10.21"], check=True)
-        (folder / "ready").touch()
-    return folder / "bin/python"
 
 
 def fit(picture, size):
@@ -81,9 +74,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--all", action="store_true")
-    parser.add_argument("--peer", type=Path, help="a Python that has mediapipe 0.10.21")
+    add_peer_option(parser)
     arguments = parser.parse_args()
-    peer = arguments.peer or peer_python()
+    peer = peer_python(arguments)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print("| Case | Ours, ms | 99th percentile | MediaPipe, ms | 99th percentile | Ratio | Found |")
     print("|---" * 7 + "|")

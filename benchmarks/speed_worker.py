@@ -6,6 +6,8 @@ import time
 import cv2
 import numpy as np
 
+from peer import face_mesh
+
 
 def ours(model, stream):
     from headpose_edge import Estimator, Tracker
@@ -18,12 +20,8 @@ def ours(model, stream):
 
 
 def theirs(faces, stream):
-    import mediapipe
-
-    mesh = mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=not stream, max_num_faces=faces)
-    return lambda frame, number: (
-        mesh.process(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)).multi_face_landmarks or []
-    )
+    find = face_mesh(faces, stream)
+    return lambda frame, number: find(frame)
 
 
 def main():

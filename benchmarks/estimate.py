@@ -1,0 +1,62 @@
+"""`headpose estimate` as a whole process, beside a MediaPipe script that does the same job.
+
+    python benchmarks/estimate.py DATA [--peer PYTHON]
+
+Each figure is the best of three runs, so the kernels come from their cache.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+import cv2
+
+import peer
+
+OURS = [sys.executable, "-m", "headpose_edge"]
+
+
+def measure(command, lines="", runs=3):
+    """Seconds and the peak of resident megabytes."""
+    results = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        done = subprocess.run(
+            ["time", "--format=%M", *command], input=lines, text=True, capture_output=True
+        )
+        done.check_returncode()
+        results.append((time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024 / 1e6))
+    return min(results)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    peer.add_peer_option(parser)
+    arguments = parser.parse_args()
+    theirs = [peer.peer_python(arguments), peer.__file__, "100"]
+    photos = sorted(arguments.data.resolve().glob("pointing04/Person1[1-5]/*.jpg"))
+    print("| Job | Ours | MediaPipe | Ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        large = Path(folder, "large.jpg")
+        cv2.imwrite(str(large), cv2.resize(cv2.imread(str(photos[90])), (4000, 3000)))
+        for name, paths in (
+            ("One 384×288 picture", photos[90:91]),
+            ("10,000 of them", list(islice(cycle(photos), 10_000))),
+            ("100 pictures of 12 megapixels", [large] * 100),
+        ):
+            ours = measure([*OURS, "estimate", *paths])
+            other = measure(theirs, "".join(f"{path}\n" for path in paths))
+            cells = [f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in (ours, other)]
+            print(f"| {name} | {' | '.join(cells)} | {other[0] / ours[0]:.1f}× |", flush=True)
+    for program in ("headpose", "headpose-train"):
+        seconds, _ = measure([Path(sys.executable).with_name(program), "--help"])
+        print(f"| `{program} --help` | {seconds:.2f} s | | |")
+
+
+if __name__ == "__main__":
+    main()
