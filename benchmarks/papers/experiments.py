@@ -25,7 +25,6 @@ from .bench import ANGLES, N_FOLDS, NARROW, SEED, change_folds, first_trees
 from .conditions import CONDITIONS, LIGHT_PARTS
 
 PAPER_PMAX = 0.5
-REFINED_SAMPLES = 250_000
 _SIZES = (1, 3, 5, 9, 11, 13, 15, 17, 25, 45)
 
 
@@ -223,7 +222,7 @@ def speed(bench):
 
 
 def refined(bench):
-    return {7: bench.cross_validate(ANGLES[7], RefinedOptions(REFINED_SAMPLES))}
+    return {7: bench.cross_validate(ANGLES[7], RefinedOptions())}
 
 
 def _time(work, *arguments):

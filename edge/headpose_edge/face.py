@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+MAX_SIDE = 16384  # pixels, of a frame in which faces are sought
+
 
 @dataclass(frozen=True, slots=True)
 class Face:

@@ -1,6 +1,7 @@
 """Compiling kernels, with a cache whose faults never stop a start.
 
-numba's cache misses changes in other files, so a kernel calls only helpers in its own file.
+numba's cache misses changes in other files, so a kernel calls only helpers in its own file, and
+the vector operations of `model/lanes.py`.
 """
 
 import zlib

@@ -6,6 +6,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -30,6 +31,12 @@ def save_sideways(path, grey):
     Image.fromarray(np.rot90(grey)).save(path, exif=exif, quality=95)
 
 
+def with_hot_pixel(grey):
+    deep = grey * np.uint16(4)
+    deep[0, 0] = 65535
+    return deep
+
+
 def save_plain(convert):
     return lambda path, grey: Image.fromarray(convert(grey)).save(path)
 
@@ -42,6 +49,8 @@ def save_plain(convert):
         ("alpha.png", save_plain(lambda grey: np.dstack([grey] * 3 + [grey * 0 + 255]))),
         ("16 bit.png", save_plain(lambda grey: grey.astype(np.uint16) * 257)),
         ("10 bit.tif", save_plain(lambda grey: grey.astype(np.uint16) * 4)),
+        ("hot pixel.png", save_plain(with_hot_pixel)),
+        ("float.tiff", save_plain(lambda grey: grey / np.float32(255))),
         ("dark.bmp", save_plain(lambda grey: grey // 5)),
     ],
 )
@@ -61,6 +70,26 @@ def test_unreadable_pictures_are_named_and_the_rest_go_on(capsys, tmp_path):
     status, lines, errors = estimate(capsys, *bad, LEFT)
     assert (status, [line["file"] for line in lines]) == (1, [str(LEFT)])
     assert all(str(path) in line for path, line in zip(bad, errors.splitlines(), strict=True))
+
+
+def test_a_folder_is_read_in_counting_order_and_nothing_is_passed_over(capfd, tmp_path):
+    for name in ("10.png", "2.PNG", "3.jfif"):
+        shutil.copy(LEFT, tmp_path / name)
+    (tmp_path / "4.HEIC").write_text("from a phone")
+    (tmp_path / "5.tif").write_bytes(cv2.imencode(".tif", cv2.imread(str(LEFT)))[1][:900].tobytes())
+    cv2.imwrite(str(tmp_path / "6.jpg"), np.zeros((8, 17000), np.uint8))
+    (tmp_path / "empty").mkdir()
+    status, lines, errors = estimate(capfd, tmp_path, tmp_path / "empty")
+    assert [Path(line["file"]).name for line in lines] == ["2.PNG", "3.jfif", "10.png"]
+    named = [Path(line.split(": ")[1]).name for line in errors.splitlines()]
+    assert (status, named) == (1, ["4.HEIC", "5.tif", "6.jpg", "empty"])
+
+
+def test_an_input_folder_is_not_taken_for_the_place_to_draw(capsys, tmp_path):
+    shutil.copy(LEFT, tmp_path)
+    status, lines, errors = estimate(capsys, "--draw", tmp_path, LEFT)
+    assert (status != 0, lines) == (True, [])
+    assert "put --draw after" in errors
 
 
 def test_a_huge_picture_is_refused_from_its_header(tmp_path):

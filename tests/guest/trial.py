@@ -11,6 +11,8 @@ STEPS = (
     "install",
     "upgrade",
     "first_boot",
+    "operators",
+    "failed_upgrade",
     "loose_cable",
     "watchdog",
     "power_cuts",
@@ -39,6 +41,12 @@ long_glance_seconds = 0.2
 [events]
 dwell_seconds = 0.1
 """
+
+
+def start_release(folder):
+    """The installer's last step, which had no running systemd in the chroot."""
+    script = f"source /opt/checkout/install.sh; name_paths ''; release={folder}; start_release"
+    return f"bash -c {shlex.quote(script)}"
 
 
 class Trial:
@@ -83,6 +91,29 @@ class Trial:
         assert lines < 12
         return f"left, front and right arrive; exposure {exposure}; {lines} lines in the journal"
 
+    def operators(self):
+        process = self._unit("MainPID")
+        status, findings = self.machine.attempt("headpose doctor")
+        (fault,) = re.findall("^FAIL.*", findings, re.MULTILINE)
+        assert status == 1 and "1884: unreachable" in fault, findings
+        bench = json.loads(self.run("headpose bench --frames 10 --json"))
+        assert bench["scenes"]["one face"]["frames_with_a_face"]
+        self.run(f"""sed -i '1i model = "/etc/hostname"' {CONFIG}""")
+        assert self.machine.attempt("systemctl reload headpose")[0]
+        self.run(f"sed -i 1d {CONFIG}; journalctl -t headpose | grep 'reload refused'")
+        assert json.loads(self.run("headpose status"))["camera"] == "ok"
+        assert self._unit("MainPID") == process
+        return "doctor finds the fleet's broker out of reach; bench runs; a bad model is refused"
+
+    def failed_upgrade(self):
+        working = self.run("realpath /opt/headpose/current")
+        broken = "/opt/headpose/release-broken"
+        self.run(f"mkdir -p {broken}/{{bin,kernels}}; ln -s /bin/false {broken}/bin/headpose")
+        assert "the one before it is back" in self.machine.attempt(start_release(broken))[1]
+        assert self.run("realpath /opt/headpose/current") == working
+        self._sees_faces()
+        return "a version that does not start gives way to the one before it"
+
     def loose_cable(self):
         if not self.has_picamera:
             return "skipped, as Bookworm has no virtual camera"
@@ -126,7 +157,7 @@ class Trial:
         return f"clean, in {ended - asked:.2f} s of the guest's clock"
 
     def bad_config(self):
-        self.run(f"echo 'misspelt = 1' >>{CONFIG}; ! systemctl start headpose; sleep 3")
+        self.run(f"echo 'misspelt = 1' >>{CONFIG}; systemctl start headpose || sleep 3")
         assert (self._unit("ActiveState"), self._unit("ExecMainStatus")) == ("failed", "78")
         self.run(f"journalctl -t headpose | grep misspelt; sed -i /misspelt/d {CONFIG}")
         return "the key is named, and the service is not restarted"
@@ -134,11 +165,7 @@ class Trial:
     def usb_camera(self):
         """The kernel's vivid driver is a V4L2 webcam that shows a test pattern."""
         self.run(f"cp {CONFIG} /run; sed -i 's/^source = .*/source = 0/' {CONFIG}")
-        # Started by the installer's last step, which had no running systemd in the chroot.
-        self.run(
-            'bash -c \'source /opt/checkout/install.sh; name_paths "";'
-            " release=$(realpath /opt/headpose/current); start_release'"
-        )
+        self.run(start_release("$(realpath /opt/headpose/current)"))
         process = self._unit("MainPID")
         self._camera_becomes("absent")
         self.run("modprobe vivid node_types=1 num_inputs=1 input_types=0")

@@ -14,8 +14,8 @@ class Checkpoint:
     """A list of arrays, under a name that changes with anything that they depend on."""
 
     def __init__(self, folder: Path | None, name: str, *inputs: object) -> None:
-        self.key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
-        self._path = folder / f"{name}-{self.key}.npz" if folder else None
+        key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+        self._path = folder / f"{name}-{key}.npz" if folder else None
 
     def load(self) -> list[np.ndarray] | None:
         if self._path is None or not self._path.exists():

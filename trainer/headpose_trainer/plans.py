@@ -47,7 +47,7 @@ POSE = Plan(
     ),
     Goal((1.0, 1.0, 0.3, 0.15, 0.15, 0.12, 2.0, 0.1), Rates(head=0.015, leaves=0.001)),
     Jitter(shift=0.025, growth=0.03, lean=3, wide_share=0.12),
-    samples=22_000_000,
+    samples=20_000_000,
     round_samples=1_000_000,
     false_share=0.08,
     false_faces=7000,

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -45,8 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     estimator = Estimator(config.model, config.vision)
     if arguments.draw:
-        _make_folder(arguments.draw)
+        _make_folder(arguments.draw, arguments.files)
     estimating = threading.Lock()
+    copies: Counter[str] = Counter()
 
     def examine(name: str) -> "tuple[list[Face], bytes]":
         picture = read_picture(name)
@@ -66,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
                 continue
             print(json.dumps({"file": name, "faces": [f.as_json() for f in faces]}), flush=True)
             if arguments.draw:
-                _save_copy(copy, arguments.draw, Path(name).stem)
+                _save_copy(copy, arguments.draw, Path(name).stem, copies)
     finally:
         pool.shutdown(cancel_futures=True)
     return status
@@ -85,18 +86,29 @@ def _start_ahead(
 
 
 def _expand(names: list[str]) -> Iterator[str]:
-    from ..pictures import is_picture
+    """A folder without pictures is left in, to be named in its turn."""
+    from ..pictures import list_pictures
 
     for name in names:
-        pictures = sorted(filter(is_picture, Path(name).glob("*")))
+        pictures = list_pictures(Path(name)) if os.access(f"{name}/", os.R_OK) else []
         yield from map(str, pictures) if pictures else [name]
 
 
-def _make_folder(folder: Path) -> None:
+def _make_folder(folder: Path, inputs: list[str]) -> None:
+    from ..pictures import list_pictures
+
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        strangers = [path for path in list_pictures(folder) if ".pose" not in path.name]
     except OSError as error:
         raise InputError(f"--draw needs a folder, but {folder}: {error.strerror}") from error
+    # In `--draw holiday/ a.jpg`, the folder was probably meant as an input.
+    places = (place for name in inputs for place in (Path(name), Path(name).parent))
+    if strangers and not any(place.resolve() == folder.resolve() for place in places):
+        raise InputError(
+            f"--draw would save into {folder}, which holds other pictures: "
+            "put --draw after the inputs, or name a new folder"
+        )
 
 
 def _annotate(picture: "np.ndarray", faces: "list[Face]") -> bytes:
@@ -110,13 +122,18 @@ def _annotate(picture: "np.ndarray", faces: "list[Face]") -> bytes:
     return cv2.imencode(".jpg", canvas)[1].tobytes()
 
 
-def _save_copy(jpeg: bytes, folder: Path, stem: str) -> None:
+def _save_copy(jpeg: bytes, folder: Path, stem: str, copies: Counter[str]) -> None:
     """Never over another file, be it an input or the copy of a picture with the same name."""
-    path, copies = folder / f"{stem}.pose.jpg", 1
-    while path.exists():
-        copies += 1
-        path = folder / f"{stem}.pose-{copies}.jpg"
-    try:
-        path.write_bytes(jpeg)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    while True:
+        copies[stem] += 1
+        path = folder / (
+            f"{stem}.pose-{copies[stem]}.jpg" if copies[stem] > 1 else f"{stem}.pose.jpg"
+        )
+        try:
+            with path.open("xb") as file:
+                file.write(jpeg)
+            return
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from error

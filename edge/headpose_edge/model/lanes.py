@@ -1,7 +1,7 @@
 """Vectors of 32 numbers that stay in registers, for use inside kernels.
 
-Written as plain loops, the sums of leaves ran ten times slower and the head three times. These
-are LLVM's portable vector operations, which become AVX2 on x86-64 and NEON on aarch64.
+numba keeps a plain loop's sums in memory, which is several times slower. These are
+LLVM's portable vector operations, which become AVX2 on x86-64 and NEON on aarch64.
 After a change here, empty numba's cache: it does not look into this file.
 """
 

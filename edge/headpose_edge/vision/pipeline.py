@@ -25,6 +25,7 @@ _POSE_FLOOR = 4.5
 _SECOND_LOOK = 3.0  # a first reading this far below the floor gets no second
 _SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
+_OWN = 0.45  # face sizes around a centre in which no other face can be
 _FURTHER_PATIENCE = 0.38  # the share of a search's patience that is left once a face is known
 
 
@@ -55,8 +56,6 @@ class Pipeline:
         effort: float = 1.0,
     ) -> list[Reading]:
         """Search for faces other than the `known`, and read the pose of each."""
-        if not parts:  # the frame is smaller than any face
-            return []
         start = perf_counter()
         places, patience = self._search.propose(raster, parts)
         found = self._examine(raster, places.tolist(), known, effort * patience)
@@ -109,6 +108,7 @@ class Pipeline:
     def _describe(self, raster: Raster, reading: Reading, face_id: int) -> Face:
         x, y, size, lean, facing_x, facing_y, face_odds, trust_odds = reading
         yaw, pitch, roll = from_swing(facing_x, facing_y, lean)
+        yaw = min(max(yaw, -90.0), 90.0)
         right, down = face_offset(yaw, pitch)
         x, y = x - right * size, y - down * size
         box = (round(x - size / 2), round(y - size / 2), round(size), round(size))
@@ -133,7 +133,7 @@ def is_another_head(reading: Reading, faces: Sequence[Reading]) -> bool:
     return all(
         is_apart(reading, [face])
         and is_apart(face, [reading])
-        and dist(_head_centre(reading), _head_centre(face)) > 0.45 * max(reading[SIZE], face[SIZE])
+        and dist(_head_centre(reading), _head_centre(face)) > _OWN * max(reading[SIZE], face[SIZE])
         for face in faces
     )
 
@@ -154,5 +154,5 @@ def is_plausible(reading: Reading, raster: Raster) -> bool:
 def is_apart(place: Reading, faces: Sequence[Reading]) -> bool:
     """Whether the place's centre lies outside all of these faces."""
     return all(
-        max(abs(place[X] - face[X]), abs(place[Y] - face[Y])) > 0.45 * face[SIZE] for face in faces
+        max(abs(place[X] - face[X]), abs(place[Y] - face[Y])) > _OWN * face[SIZE] for face in faces
     )

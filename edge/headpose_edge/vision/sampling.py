@@ -8,9 +8,9 @@ from numba import float64, int32, int64, uint8, uint16, uint32, uint64
 from numpy.lib.stride_tricks import as_strided
 
 from ..errors import InputError
+from ..face import MAX_SIDE
 from ..jit import helper, kernel, source, target
 
-MAX_SIDE = 16384
 _STRIP_VALUES = 6000  # rows are reduced several at a time, as many as stay in the first cache
 
 

@@ -16,7 +16,7 @@ from .sampling import Raster, as_raster, shrink
 from .settings import VisionSettings
 
 _LEVELS_IN_AN_OCTAVE = 3
-LEVEL_RATIO = 2 ** (1 / _LEVELS_IN_AN_OCTAVE)
+_LEVEL_RATIO = 2 ** (1 / _LEVELS_IN_AN_OCTAVE)
 MARGIN = 4  # window pixels beyond the frame's edge, for faces partly outside it
 
 # A level of large faces has few windows, each likelier to hold a face and cheap to doubt, so its
@@ -39,6 +39,9 @@ class Proposals(NamedTuple):
     patience: int  # after so many in a row that hold no face, the rest are not worth a look
 
 
+NO_PROPOSALS = Proposals(_NO_HITS, 0)
+
+
 class CascadeSearch:
     def __init__(self, cascade: Cascade, settings: VisionSettings) -> None:
         self._cascade = cascade
@@ -48,12 +51,14 @@ class CascadeSearch:
         """The face sizes to look for, smallest first, in parts of about equal cost."""
         short_side = min(raster.width, raster.height)
         smallest = max(self._settings.min_face * short_side, 0.8 * self._cascade.face_pixels)
-        count = ceil(log(self._settings.max_face * short_side / smallest, LEVEL_RATIO) + 1e-9)
-        sizes = [smallest * LEVEL_RATIO ** (level + 0.4) for level in range(count)]
+        count = ceil(log(self._settings.max_face * short_side / smallest, _LEVEL_RATIO) + 1e-9)
+        sizes = [smallest * _LEVEL_RATIO ** (level + 0.4) for level in range(count)]
         return [part for part in (sizes[:2], sizes[2:]) if part]
 
     def propose(self, raster: Raster, parts: Sequence[list[float]]) -> Proposals:
         """Places for faces of these sizes. The parts must be neighbours in the plan."""
+        if not parts:  # the frame is smaller than any face
+            return NO_PROPOSALS
         cascade = self._cascade
         steps = [size / cascade.face_pixels for part in parts for size in part]
         factor = max(int(steps[0]), 1)

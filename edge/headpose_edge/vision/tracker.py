@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
-from math import hypot, isfinite
+from math import hypot, inf, isfinite
 from pathlib import Path
 from time import perf_counter
 
@@ -18,11 +18,13 @@ from .settings import VisionSettings
 from .smoothing import OneEuro
 
 # Seconds.
-_SWEEP_WHEN_EMPTY = 0.232
-_SWEEP_WHEN_HOLDING = 0.95
+_SWEEP_WHEN_EMPTY = 0.25
+_SWEEP_WHEN_HOLDING = 0.97
+_WHOLE_SEARCH_EVERY = 4.0  # in a still scene, the parts would miss the same face each time
 _KEEP_ID = 0.6  # a face that comes back this soon, near where it was, keeps its id
 _LONGEST_DOUBT = 1.5  # a face is let go if it has not been sure of for this long
 _USUAL_INTERVAL = 1 / 30
+_ROUNDING = 1e-6
 
 _HOLD_FLOOR = -2.0  # log odds of a face; lower than it takes to be found
 _SETTLED = 0.07  # face sizes; a smaller correction is left to the pose stage
@@ -58,6 +60,7 @@ class Tracker(Pipeline):
         self._parts: list[list[float]] = []
         self._next_part = 0
         self._parts_due = 0.0
+        self._searched_whole = 0.0
         self._last_seconds = 0.0
         self._now = 0.0  # a clock that only runs forward, whatever the caller's does
 
@@ -66,9 +69,9 @@ class Tracker(Pipeline):
         raster = as_raster(frame)
         if not isfinite(seconds):
             raise InputError(f"a frame's time must be a finite number of seconds, not {seconds}")
-        elapsed = seconds - self._last_seconds
+        elapsed = float(seconds) - self._last_seconds
         elapsed = min(elapsed, 60.0) if elapsed > 1e-6 else _USUAL_INTERVAL
-        self._last_seconds = seconds
+        self._last_seconds = float(seconds)
         self._now += elapsed
         if self._size != (raster.width, raster.height):
             self._size = (raster.width, raster.height)
@@ -87,10 +90,10 @@ class Tracker(Pipeline):
         self._held, self._lost = [], []
         for track in tracks:
             reading = self._reread(raster, track)
-            is_new_doubt = track in were_held and self._now - track.sure < _LONGEST_DOUBT
+            may_be_doubtful = track in were_held and self._now - track.sure < _LONGEST_DOUBT
             if (
                 reading
-                and reading[FACE] > (_HOLD_FLOOR if is_new_doubt else self._floor)
+                and reading[FACE] > (_HOLD_FLOOR if may_be_doubtful else self._floor)
                 and is_plausible(reading, raster)
                 and is_another_head(reading, [other.reading for other in self._held])
                 and len(self._held) < self.settings.max_faces
@@ -127,15 +130,18 @@ class Tracker(Pipeline):
     def _search_due_parts(self, raster: Raster, elapsed: float) -> None:
         parts = self._parts
         sweep = _SWEEP_WHEN_HOLDING if self._held and not self._lost else _SWEEP_WHEN_EMPTY
-        self._parts_due += len(parts) * elapsed / sweep
+        frames = max(int(sweep / elapsed + _ROUNDING), 1)
+        self._parts_due += len(parts) / frames + _ROUNDING
         due = min(int(self._parts_due), len(parts))
         self._parts_due %= 1
         if not due or len(self._held) >= self.settings.max_faces:
             return
         chosen = sorted((self._next_part + i) % len(parts) for i in range(due))
         self._next_part = (self._next_part + due) % len(parts)
+        if due == len(parts) or self._now - self._searched_whole > _WHOLE_SEARCH_EVERY:
+            chosen, self._searched_whole = list(range(len(parts))), self._now
         known = [track.reading for track in self._held]
-        effort = 1.0 if due == len(parts) else _PART_EFFORT
+        effort = 1.0 if len(chosen) == len(parts) else _PART_EFFORT
         for reading in self._find(raster, [parts[i] for i in chosen], known, effort):
             self._hold(self._claim(reading), reading)
 
@@ -150,7 +156,7 @@ class Tracker(Pipeline):
         if nearest and distance(nearest) < 1:
             self._lost.remove(nearest)
             return nearest
-        return _Track(next(self._ids), reading, OneEuro([]), OneEuro([]), -60.0, self._now)
+        return _Track(next(self._ids), reading, OneEuro([]), OneEuro([]), -inf, self._now)
 
     def _hold(self, track: _Track, reading: Reading) -> None:
         elapsed = self._now - track.seen

@@ -7,15 +7,15 @@ import cv2
 import numpy as np
 
 from ..errors import ModelError
+from ..pictures import silence_opencv
 from .sampling import Raster, shrink
-from .search import Proposals
+from .search import NO_PROPOSALS, Proposals
 from .settings import VisionSettings
 
-_SMALLEST_FACE = 24  # pixels that the smallest wanted face is reduced to
+_REDUCED_FACE = 24  # pixels that the smallest wanted face is reduced to
 _LEAST_SCORE = 0.5
 _EVERY_PLACE = 10_000
 _BOX_OVER_HEIGHT = 0.95
-_NONE = Proposals(np.empty((0, 4)), 0)
 
 
 class YunetSearch:
@@ -24,7 +24,7 @@ class YunetSearch:
         path = Path(str(settings.yunet))
         if not path.is_file():
             raise ModelError(f"YuNet model {path}: no such file")
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        silence_opencv()
         try:
             self._network = cv2.FaceDetectorYN.create(str(path), "", (64, 64), _LEAST_SCORE)
             self._network.detect(np.zeros((64, 64, 3), np.uint8))
@@ -36,14 +36,14 @@ class YunetSearch:
         return [[self._settings.min_face * min(raster.width, raster.height)]]
 
     def propose(self, raster: Raster, parts: Sequence[list[float]]) -> Proposals:
-        step = max(parts[0][0] / _SMALLEST_FACE, 1.0)
+        step = max(parts[0][0] / _REDUCED_FACE, 1.0)
         grey = shrink(*raster, step, 0)
         if min(grey.shape) < 8:
-            return _NONE
+            return NO_PROPOSALS
         self._network.setInputSize(grey.shape[::-1])
         faces = self._network.detect(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))[1]
         if faces is None:
-            return _NONE
+            return NO_PROPOSALS
         x, y, width, height = faces[:, :4].T.astype(np.float64) * step
         sizes = np.maximum(width, height) * _BOX_OVER_HEIGHT
         places = np.column_stack([x + width / 2, y + height / 2, sizes, np.zeros(len(sizes))])

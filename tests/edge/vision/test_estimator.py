@@ -89,6 +89,12 @@ def test_tiny_frames_hold_no_face(shape):
     assert Estimator().estimate(np.zeros(shape, np.uint8)) == []
 
 
+@pytest.mark.parametrize("setting", [{"min_face": 40, "max_face": 400}, {"max_faces": 0}])
+def test_a_setting_out_of_range_is_named(setting):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        VisionSettings(**setting)
+
+
 def test_yunet_can_propose_the_faces():
     settings = VisionSettings(yunet=str(needs.data("yunet/face_detection_yunet_2023mar.onnx")))
     [theirs] = Estimator(settings=settings).estimate(portrait())

@@ -7,9 +7,9 @@ from headpose_edge.errors import InputError
 from support import needs
 
 
-def scene(*faces):
+def scene(*faces, behind=None):
     """Each face is a view of the London set, its centre and its picture's side."""
-    frame = np.full((480, 640), 215, np.uint8)
+    frame = np.full((480, 640), 215, np.uint8) if behind is None else behind.copy()
     for view, x, y, side in faces:
         photo = cv2.imread(str(min(needs.data(f"london/neutral_{view}").iterdir())), 0)
         head = cv2.resize(photo[60:340, 52:332], (side, side), interpolation=cv2.INTER_AREA)
@@ -35,10 +35,11 @@ def test_the_whole_first_frame_is_searched():
 
 
 @pytest.mark.parametrize("side", [135, 200, 500])
-def test_a_face_is_found_within_a_quarter_second(side):
+@pytest.mark.parametrize("rate", [6, 10, 15, 30])
+def test_a_face_is_found_within_a_quarter_second(side, rate):
     empty, full = scene(), scene(("front", 300, 240, side))
     for wait in range(1, 9):
-        assert play([empty] * wait + [full] * 8)[-1]
+        assert play([empty] * wait + [full] * (rate // 4), rate)[-1]
 
 
 @pytest.mark.parametrize("side", [135, 280])
@@ -54,6 +55,14 @@ def test_a_vanished_face_is_not_reported_and_a_blink_keeps_its_id():
     seen = play([full] * 3 + [empty] * 4 + [full] + [empty] * 40 + [full] * 8)
     assert [[face.id for face in faces] for faces in seen[2:8]] == [[1], [], [], [], [], [1]]
     assert [face.id for face in seen[-1]] == [2]
+
+
+def test_clutter_behind_a_vanished_face_is_not_held_in_its_place():
+    for path in sorted(needs.data("backgrounds/test").iterdir()):
+        room = cv2.resize(cv2.imread(str(path), 0), (640, 480))
+        seen = play([scene(("front", 320, 240, 300), behind=room)] * 2 + [room] * 3)
+        assert 1 in [face.id for face in seen[1]]
+        assert 1 not in [face.id for face in seen[-1]], path.name
 
 
 def test_ids_follow_faces_that_change_places():

@@ -10,6 +10,10 @@ from headpose_trainer.learners.quantise import dequantise, quantise
 SHAPE = Shape(20, 100, 4, 5, ((1, 2), (3, 1)), ((3, 2, 32), (2, 1, 64)))
 
 
+def outputs(network, patches):
+    return network.forward(patches)[0][-1][:, 0]
+
+
 def small_network(random):
     network = Network.sprout(SHAPE, random)
     for parameter in network.parameters:
@@ -26,13 +30,13 @@ def test_gradients_match_finite_differences():
         step, losses = 0.02 * gradient / np.square(gradient).sum(), []
         for move in (step, -2 * step, step):
             parameter += move
-            losses.append((network.outputs(patches) * slopes).sum())
+            losses.append((outputs(network, patches) * slopes).sum())
         assert losses[0] - losses[1] == pytest.approx(0.04, rel=0.03)
 
 
 def test_the_integer_stage_gives_the_networks_outputs():
     network, patches = small_network(np.random.default_rng(1))
-    expected = network.outputs(patches)
+    expected = outputs(network, patches)
     scores = quantise(network, patches).scores(patches) / OUTPUT_ONE
     assert np.abs(scores - expected).max() < 0.03 * np.abs(expected).max()
 
@@ -41,7 +45,7 @@ def test_a_stage_turns_back_into_the_same_function():
     stage = load_model().pose
     patches = np.random.default_rng(2).integers(0, 256, (4, stage.side, stage.side), np.uint8)
     expected = stage.scores(patches) / OUTPUT_ONE
-    assert dequantise(stage).outputs(patches) == pytest.approx(expected, abs=0.01)
+    assert outputs(dequantise(stage), patches) == pytest.approx(expected, abs=0.01)
 
 
 def test_muon_evens_out_singular_values():

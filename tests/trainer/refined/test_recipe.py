@@ -32,6 +32,8 @@ def yaw_misses(model, photos):
 
 def test_an_interrupted_run_resumes_to_the_same_bytes(photos, tmp_path, monkeypatch):
     monkeypatch.setattr(recipe, "POSE", replace(recipe.POSE, round_samples=1024, scenes=20))
+    monkeypatch.setattr(recipe, "_LEAST_FOR_ALL_STAGES", 0)
+    monkeypatch.setattr(recipe, "_LEAST_FOUND", 0)
     options = {"backgrounds": needs.data("backgrounds/train"), "samples": 3072}
     whole = encode_model(train(photos, **options))
     save, saved = Checkpoint.save, []
@@ -50,7 +52,7 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(photos, tmp_path, monkeypa
 
 
 def test_a_pose_stage_from_scratch_learns_and_runs_behind_the_bundled_stages(photos):
-    model = train(photos, samples=40_000)
+    model = train(photos, samples=50_000, backgrounds=needs.data("backgrounds/train"))
     assert (model.aligner.leaves == load_model().aligner.leaves).all()
     misses = yaw_misses(model, photos[::3])
     assert len(misses) > 0.9 * len(photos[::3])
@@ -63,6 +65,11 @@ def test_init_adapts_to_labels_that_give_only_yaw(photos):
     before, after = (np.abs(yaw_misses(m, wider[1::2])).mean() for m in (None, adapted))
     assert after < 0.6 * before
     assert adapted.provenance["pose"]["adapted_from"]["checksum"] == load_model().checksum
+
+
+def test_a_model_that_finds_no_face_is_not_returned(photos):
+    with pytest.raises(InputError, match="raise --samples"):
+        train(photos[:20], samples=256)
 
 
 def test_init_needs_a_refined_model(photos):

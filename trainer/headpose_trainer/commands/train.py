@@ -90,14 +90,12 @@ def _train_refined(
 ) -> Model:
     from ..recipe import train_refined
 
-    model = train_refined(
+    return train_refined(
         photos,
         backgrounds=arguments.backgrounds,
         init=init,
         seed=arguments.seed,
         samples=arguments.samples,
         checkpoints=checkpoints,
+        record=record,
     )
-    learned = list(model.stages) if arguments.backgrounds and not init else ["pose"]
-    records = {role: {**model.provenance.get(role, {}), **record} for role in learned}
-    return replace(model, provenance=model.provenance | records)

@@ -82,9 +82,6 @@ class Network:
             [parameter.astype(np.float32) for parameter in parameters],
         )
 
-    def outputs(self, patches: np.ndarray) -> np.ndarray:
-        return self.forward(patches)[0][-1][:, 0]
-
     def forward(self, patches: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Each layer's activations as (patches, cells, width), and each layer's inputs."""
         planes = weighted_code_planes(patches, self.block_sizes)
@@ -116,7 +113,7 @@ class Network:
 def _sum_leaves(
     planes: np.ndarray, positions: np.ndarray, leaves: np.ndarray, biases: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cells, and each tree's readings. A few trees at a time keep their leaves in cache."""
+    """The cells, and each tree's readings."""
     (n_cells, n_trees), count = positions.shape, len(planes)
     cells = np.empty((count, n_cells, LANES), np.float32)
     readings = np.empty((count, n_cells, n_trees), np.uint16)

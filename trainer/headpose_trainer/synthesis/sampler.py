@@ -38,16 +38,14 @@ class Sampler:
     jitter: Jitter
     hardship: float = 1.0
 
-    def draw(self, count: int, random: np.random.Generator) -> Batch:
-        return self.draw_tiles(self._thresholds.searchsorted(random.random(count)), random)
-
     @cached_property
     def _thresholds(self) -> np.ndarray:
         totals = np.cumsum(np.ones(len(self.tiles)) if self.chances is None else self.chances)
         return totals / totals[-1]
 
-    def draw_tiles(self, chosen: np.ndarray, random: np.random.Generator) -> Batch:
-        count, side, jitter = len(chosen), self.side, self.jitter
+    def draw(self, count: int, random: np.random.Generator) -> Batch:
+        chosen = self._thresholds.searchsorted(random.random(count))
+        side, jitter = self.side, self.jitter
         boxes, swings = self.tiles.boxes[chosen], self.tiles.swings[chosen]
         spread = np.where(random.random(count) < jitter.wide_share, 3.0, 1.0)
         shift_x, shift_y, growth, lean, stretch = random.standard_normal((5, count)).clip(-2.6, 2.6)

@@ -11,6 +11,8 @@ from headpose_edge.vision.sampling import crop
 from .tiles import Tile
 
 _PORTRAIT_SHARE = 0.4
+_NEAR = 0.45  # face sizes
+_LIKE_SIZE = 0.6  # the logarithm of a ratio
 _ROOMY = 2  # face sizes across a portrait that also shows hair, neck and clothes
 
 
@@ -25,7 +27,7 @@ class Scene:
             return np.ones(len(places), bool)
         x, y, size = self.face
         distances = np.hypot(places[:, 0] - x, places[:, 1] - y)
-        return (distances > 0.45 * size) | (np.abs(np.log(places[:, 2] / size)) > 0.6)
+        return (distances > _NEAR * size) | (np.abs(np.log(places[:, 2] / size)) > _LIKE_SIZE)
 
 
 class Scenes:
