@@ -39,7 +39,8 @@ def list_pictures(folder: Path) -> list[Path]:
 
 
 def silence_opencv() -> None:
-    """Its own log lines would bury our one message."""
+    """Its own log lines would bury our one message, and can hold a stream's password."""
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if "OPENCV_LOG_LEVEL" not in os.environ:
         getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # it moved after OpenCV 4.10
 

@@ -67,9 +67,7 @@ class Crops:
 
 def place_of(photo: Photo) -> tuple[float, float, float, float]:
     """The centre, size and lean of the photo's face, as `crop` takes them. The edge undoes roll."""
-    assert photo.box is not None
-    x, y, size, _ = photo.box
-    return x + size / 2, y + size / 2, size, photo.roll or 0.0
+    return *photo.square, photo.roll or 0.0
 
 
 def plan_crops(

@@ -80,8 +80,7 @@ def locate_faces(photos: Sequence[Photo], replace_boxes: bool = False) -> list[P
             if face is None:
                 raise InputError(f"{photo.path}: no face found")
             photo = replace(photo, box=face.box)
-        assert photo.box is not None
-        (x, y), size = _centre(photo.box), photo.box[3]
+        x, y, size = photo.square
         height, width = picture.shape
         if not (0 <= x <= width and 0 <= y <= height and size <= 4 * max(width, height)):
             raise InputError(f"{photo.path}: the box is outside the {width}×{height} picture")

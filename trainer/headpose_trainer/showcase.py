@@ -58,9 +58,7 @@ def average_faces(photos: Sequence[Photo]) -> np.ndarray:
 
 def _centre(photo: Photo, picture: np.ndarray) -> tuple[float, np.ndarray]:
     """The face and where it covers, upright in the middle of a square."""
-    assert photo.box is not None
-    x, y, size, _ = photo.box
-    centre = (x + size / 2, y + size / 2)
+    *centre, size = photo.square
     warp = cv2.getRotationMatrix2D(centre, 0, _FACE / size)
     warp[:, 2] += np.subtract(_SIDE / 2, centre)
     layers = [cv2.warpAffine(p, warp, (_SIDE, _SIDE)) for p in (picture, np.ones_like(picture))]

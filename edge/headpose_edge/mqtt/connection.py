@@ -18,6 +18,7 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
 from ..errors import InputError
+from ..passwords import read_password
 from .settings import BrokerSettings
 
 _HANDSHAKE_SECONDS = 10.0
@@ -83,7 +84,7 @@ class Connector:
         self._username = settings.username or unquote(url.username or "")
         self._password = settings.password or unquote(url.password or "") or None
         if settings.password_file:
-            self._password = _read_password(Path(settings.password_file))
+            self._password = read_password(Path(settings.password_file), "password_file")
         self._tls = _tls_context(settings) if settings.tls else None
 
     def connect(self, client_id: str, will_topic: str | None = None) -> Connection:
@@ -166,15 +167,6 @@ def _explain(error: OSError) -> BrokerError:
     return BrokerError(
         f"unreachable ({error.strerror or error}); check that it runs, the url and the network"
     )
-
-
-def _read_password(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except OSError as error:
-        raise InputError(f"password_file {path}: {error.strerror}") from error
-    except UnicodeError as error:
-        raise InputError(f"password_file {path}: not UTF-8 text") from error
 
 
 def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:

@@ -12,6 +12,7 @@ import cv2
 
 from .. import systemd
 from ..errors import InputError
+from ..passwords import read_password
 from .live import Camera, Fault
 from .settings import CameraSettings
 from .source import Frame
@@ -20,13 +21,6 @@ OPEN_TIMEOUT_SECONDS = 10  # a stream opens at its next key frame
 READ_TIMEOUT_SECONDS = 3
 USB_TIMEOUT_SECONDS = 5  # some webcams take seconds over their first frame
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "rtp", "srt", "tcp", "udp")
-
-
-def silence_opencv() -> None:
-    """Its messages repeat at every retry, and can hold a stream's password."""
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    if "OPENCV_LOG_LEVEL" not in os.environ:
-        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # it moved after OpenCV 4.10
 
 
 class _Capture(Camera):
@@ -137,8 +131,5 @@ def _with_password(rest: str, password_file: str) -> str:
     file = systemd.credential(password_file)
     if file is None:
         raise InputError(f"camera.password_file: found no such file in {systemd.CREDENTIALS}")
-    try:
-        password = file.read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"camera.password_file: cannot read {file} as text") from error
+    password = read_password(file, "camera.password_file")
     return f"{user}:{quote(password, safe='')}@{address}"

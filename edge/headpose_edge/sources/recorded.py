@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 
 from ..errors import InputError
-from ..pictures import is_picture, read_picture
+from ..pictures import is_picture, list_pictures, read_picture
 from .orientation import upright
 from .settings import CameraSettings
 from .source import Frame, Source
@@ -23,8 +23,7 @@ LONGEST_WAIT_SECONDS = 1.0  # a longer gap in a clip is cut short, so that a sto
 def open_recording(path: Path, settings: CameraSettings) -> Source:
     try:
         if path.is_dir():
-            pictures = [file for file in path.iterdir() if is_picture(file) and not file.is_dir()]
-            return Pictures(path, sorted(pictures, key=_as_people_count), settings)
+            return Pictures(path, list_pictures(path), settings)
         path.open("rb").close()
     except FileNotFoundError:
         if "@" in str(path):  # likely a mistyped stream URL, with a password
@@ -119,9 +118,3 @@ class Pictures(Recording):
                 yield Frame(pixels, index / self._settings.fps)
         if skipped == len(self._files):
             raise InputError(f"{self._path}: none of its pictures could be read")
-
-
-def _as_people_count(file: Path) -> tuple[list[str | int], str]:
-    """A sort key that puts frame9 before frame10."""
-    parts = re.split("([0-9]+)", file.name.lower())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], file.name

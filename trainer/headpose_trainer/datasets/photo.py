@@ -17,3 +17,10 @@ class Photo:
     split: str = "train"
     spread: float | None = None  # degrees by which the labelling models disagreed
     groups: dict[str, str] = field(default_factory=dict)  # age, gender and race, where given
+
+    @property
+    def square(self) -> tuple[float, float, float]:
+        """The centre x, centre y and size of a photo that has a box."""
+        assert self.box is not None
+        x, y, width, height = self.box
+        return x + width / 2, y + height / 2, max(width, height)

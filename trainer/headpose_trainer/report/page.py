@@ -94,8 +94,8 @@ def _cut_face(photo: Photo, reach: float, side: int) -> np.ndarray:
     height, width = picture.shape
     if photo.box is None:
         return crop(picture, width / 2, height / 2, max(width, height), 0, side)
-    x, y, size, _ = photo.box
-    return crop(picture, x + size / 2, y + size / 2, size * reach, 0, side)
+    x, y, size = photo.square
+    return crop(picture, x, y, size * reach, 0, side)
 
 
 def _embed_figure(figure: Figure) -> str:

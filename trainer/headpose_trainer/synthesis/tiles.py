@@ -44,9 +44,7 @@ class Tile:
 
 def cut_tile(photo: Photo, picture: np.ndarray, on_box: bool = False) -> Tile:
     """Centred on the face as the edge's patches are, or with `on_box`, on the box as given."""
-    assert photo.box is not None
-    left, top, width, height = photo.box
-    x, y, size = left + width / 2, top + height / 2, max(width, height)
+    x, y, size = photo.square
     if not on_box:
         right, down = face_offset(photo.yaw, photo.pitch or 0.0)
         x, y = x + right * size, y + down * size
