@@ -19,14 +19,14 @@ from .settings import VisionSettings
 
 # Log odds of a face, chosen on validation photos: what each pass of the aligner must reach,
 # and what the pose stage must reach after them.
-_ALIGNER_FLOORS = (-2.0, 0.0)
+_ALIGNER_FLOORS = (-3.0, -2.0)
 _ALIGNER_ALONE_FLOOR = 4.0
-_POSE_FLOOR = 4.5
+_POSE_FLOOR = 3.5
 _SECOND_LOOK = 3.0  # a first reading this far below the floor gets no second
 _SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
 _OWN = 0.45  # face sizes around a centre in which no other face can be
-_FURTHER_PATIENCE = 0.38  # the share of a search's patience that is left once a face is known
+_FURTHER_PATIENCE = 0.28  # the share of a search's patience that is left once a face is known
 
 
 class Pipeline:

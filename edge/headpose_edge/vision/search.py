@@ -29,7 +29,7 @@ _VOTES_PER_FOLD = 130  # these many more make a window e times as likely
 
 # The aligner's work for one search is bounded, in step with the count of windows.
 _PIXELS_PER_MISS = 6000
-_MISSES_PER_LEVEL = 0.5
+_MISSES_PER_LEVEL = 1
 _HITS_PER_PLACE = 15
 _NO_HITS = np.empty((0, 4))
 

@@ -26,11 +26,11 @@ _LONGEST_DOUBT = 1.5  # a face is let go if it has not been sure of for this lon
 _USUAL_INTERVAL = 1 / 30
 _ROUNDING = 1e-6
 
-_HOLD_FLOOR = -2.0  # log odds of a face; lower than it takes to be found
+_HOLD_FLOOR = 0.0  # log odds of a face; lower than it takes to be found
 _SETTLED = 0.07  # face sizes; a smaller correction is left to the pose stage
 _SETTLED_LEAN = 8  # degrees
 _ALIGNER_PASSES = 3
-_PART_EFFORT = 0.6  # a part of a sweep tries fewer places, as its turn soon comes again
+_PART_EFFORT = 0.45  # a part of a sweep tries fewer places, as its turn soon comes again
 _ANGLE_GAIN = 0.04
 _BOX_GAIN = 8.0
 
