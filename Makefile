@@ -24,7 +24,7 @@ TRAIN = $(BIN)/headpose-train train $(DATA)/fairface/model-labels.csv \
 models: $(VENV)/.dev
 	$(TRAIN) --method refined --backgrounds $(DATA)/backgrounds/train \
 		--credit "Backgrounds: Open Images, CC BY 2.0" -o $(MODELS)/default.msgpack
-	$(TRAIN) --method mblbp --trees 40 --depth 11 --min-samples 40 --jitter 1.5 \
+	$(TRAIN) --method mblbp --trees 40 --depth 11 --min-samples 40 --jitter 1.5 --shade \
 		-o $(MODELS)/mblbp.msgpack
 
 # A stamp for each extra, so that the demo does not wait for the trainer's packages.
