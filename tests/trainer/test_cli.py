@@ -84,8 +84,9 @@ def test_photos_without_boxes_make_a_model_that_runs_on_the_edge(run, tmp_path):
         assert (face.pose, face.yaw, face.pitch) == (name, yaw, None)
 
 
-def test_refined_training_adapts_a_model_and_clears_its_checkpoints(run, heads):
-    model = heads.with_name("model.msgpack")
+def test_refined_training_adapts_a_model_and_clears_its_checkpoints(run, tmp_path):
+    photos = read_dataset(needs.data("pointing04/model-labels.csv"))[:900:30]
+    heads, model = list_photos(tmp_path / "heads.csv", photos), tmp_path / "model.msgpack"
     run("train", heads, "--method", "refined", "--init", "default", "--samples", 600, "-o", model)
     assert load_model(model).provenance["pose"]["data"][0]["name"] == "heads.csv"
     assert not list(heads.parent.glob("*.checkpoints"))

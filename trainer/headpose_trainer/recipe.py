@@ -174,7 +174,7 @@ def _validate(model: Model, photos: Sequence[Photo], held_out: list[Photo]) -> d
     if len(misses) < _LEAST_FOUND * len(pairs):
         raise InputError(
             f"the new model finds only {len(misses)} of {len(pairs)} faces in its own photos: "
-            "raise --samples, or start from --init default"
+            "check their labels, raise --samples, or start from --init default"
         )
     if not held_out:
         return {}

@@ -1,4 +1,6 @@
+import os
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import cv2
@@ -106,17 +108,26 @@ def test_a_folder_plays_in_counting_order_and_names_what_it_skips(tmp_path, capl
         ("empty", "no pictures"),
         ("bad", "none of its pictures"),
         ("bad/a.jpg", "not a picture"),
-        ("bad/a.mp4", "not a video"),
     ],
 )
 def test_bad_input_gets_one_message(tmp_path, capfd, name, message):
     (tmp_path / "empty").mkdir()
     (tmp_path / "bad").mkdir()
     (tmp_path / "bad/a.jpg").write_text("text")
-    (tmp_path / "bad/a.mp4").write_text("text")
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
         play(tmp_path / name)
     assert capfd.readouterr().err == ""
+
+
+def test_a_damaged_video_gets_one_message(tmp_path):
+    """In a process of its own, as FFmpeg's log level is fixed by the first video opened."""
+    (tmp_path / "a.mp4").write_text("text")
+    command = [sys.executable, "-m", "headpose_edge", "run", "--source", tmp_path / "a.mp4"]
+    environment = {key: value for key, value in os.environ.items() if "OPENCV" not in key}
+    environment["STATE_DIRECTORY"] = str(tmp_path)
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    [message] = done.stderr.splitlines()
+    assert done.returncode and "a.mp4: not a video" in message
 
 
 def test_a_video_with_an_undecodable_name_is_refused(clip, tmp_path):
