@@ -1,12 +1,13 @@
 """A picamera2 with the habits of the real one that a virtual camera lacks.
 
 Rows are padded, buffers are lent and recycled, sensor modes crop, exposure follows its control,
-the first frames are dropped, a timed-out capture blocks the stop, and a failed constructor leaks
-a pipe or keeps the camera.
+the first frames are dropped, a timed-out capture blocks the stop, a failed constructor leaks
+a pipe or keeps the camera, and the board is guessed once, at import.
 """
 
 import atexit
 import contextlib
+import enum
 import os
 import threading
 import time
@@ -43,6 +44,7 @@ SENSORS = {
     ],
 }
 PADDING = 255
+Platform = enum.Enum("Platform", "VC4 PISP")  # up to Pi 4, and Pi 5
 
 
 class Hardware:
@@ -53,6 +55,7 @@ class Hardware:
         self.scene = lambda height, width: np.full((height, width), 100, np.uint8)
         self.present, self.busy, self.cable_loose = True, False, False
         self.buffers_forbidden = False  # as /dev/dma_heap is until udev has reached it
+        self.platform = Platform.VC4
         self.acquired = False
         self.names_causes = True  # release 0.3.21 does not
         self.driver_answers = threading.Event()  # clear it to hang the next stop
@@ -67,6 +70,14 @@ class Hardware:
         module = types.ModuleType("picamera2")
         module.Picamera2 = type("Picamera2", (Picamera2,), {"hardware": self})
         module.MappedArray = MappedArray
+        module.platform = self.probe(types.ModuleType("picamera2.platform"))
+        module.Picamera2.platform = module.platform.get_platform()
+        return module
+
+    def probe(self, module):
+        """What importing or reloading picamera2.platform does."""
+        platform = self.platform if self.present else Platform.VC4
+        module.get_platform = lambda: platform
         return module
 
 
@@ -79,7 +90,9 @@ class Picamera2:
         self.notifymeread = os.fdopen(self.notifyme_r, "rb")
         self.is_open = self.job_waiting = False
         hardware.attempts += 1
-        if camera_num > 0 or not hardware.present:
+        files = os.environ.get("LIBCAMERA_RPI_CONFIG_FILE", "") + (tuning or {}).get("path", "")
+        wrong_files = hardware.platform is Platform.PISP and "vc4/" in files
+        if camera_num > 0 or not hardware.present or wrong_files:
             raise RuntimeError(f"No camera number {camera_num} found")
         if hardware.busy or hardware.acquired:
             error = RuntimeError("Camera __init__ sequence did not complete.")
@@ -97,11 +110,11 @@ class Picamera2:
     def __del__(self):
         self.notifymeread.close()
 
-    @staticmethod
-    def load_tuning_file(name):
+    @classmethod
+    def load_tuning_file(cls, name):
         if name != "imx219_noir.json":
             raise RuntimeError("Tuning file not found")
-        return {"name": name}
+        return {"path": f"{cls.platform.name.lower()}/{name}"}
 
     def create_preview_configuration(self, main, raw, buffer_count, controls=None, sensor=None):
         return {"main": main, "buffer_count": buffer_count, "controls": controls, "sensor": sensor}

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import importlib
 import logging
 import os
 import time
@@ -111,6 +112,8 @@ class PiCamera(Camera):
     def _acquire(self) -> Any:
         if self._is_retry:
             gc.collect()  # a closed Picamera2 holds three descriptors in reference cycles
+            with suppress(AttributeError):  # picamera2's insides may change
+                self._notice_pi_5()
         self._is_retry = True
         # Built in two steps to reach the half-made object when the second fails.
         camera = self._library.Picamera2.__new__(self._library.Picamera2)
@@ -132,6 +135,19 @@ class PiCamera(Camera):
                 "then check `rpicam-hello --list-cameras` and config.txt",
             ) from error
         return camera
+
+    def _notice_pi_5(self) -> None:
+        """picamera2 tells a Pi 5 by its devices, once, at import.
+
+        If udev had not reached them, it chose a Pi 4's files, with which libcamera finds no camera.
+        """
+        picamera2 = self._library.Picamera2
+        if picamera2.platform.name == "VC4":
+            picamera2.platform = importlib.reload(self._library.platform).get_platform()
+            if picamera2.platform.name != "VC4":
+                os.environ.pop("LIBCAMERA_RPI_CONFIG_FILE", None)
+                if self._settings.tuning:
+                    self._tuning = self._load_tuning(self._settings.tuning)
 
     def _load_tuning(self, name: str) -> dict[str, Any]:
         try:

@@ -1,3 +1,4 @@
+import importlib
 import sys
 
 import numpy as np
@@ -8,7 +9,7 @@ from headpose_edge.errors import InputError
 from headpose_edge.sources import CameraSettings, live, open_source
 from headpose_edge.sources.picamera import full_view_mode
 from support.broker import wait_until
-from support.fake_picamera2 import SENSORS, Hardware
+from support.fake_picamera2 import SENSORS, Hardware, Platform
 from support.watching import next_frame, reach_state, watch
 
 
@@ -16,6 +17,7 @@ from support.watching import next_frame, reach_state, watch
 def hardware(monkeypatch):
     hardware = Hardware()
     monkeypatch.setitem(sys.modules, "picamera2", hardware.module())
+    monkeypatch.setattr(importlib, "reload", hardware.probe)
     monkeypatch.setattr(live, "RETRY_SECONDS", (0.01,))
     monkeypatch.setattr(live, "IDLE_SECONDS", 0.02)
     yield hardware
@@ -93,6 +95,18 @@ def test_retries_leak_nothing_and_end_in_frames(hardware, fault, value, state, h
         assert (source.state, source.problem) == ("ok", None)
 
 
+@pytest.mark.parametrize("tuning", [None, "imx219_noir.json"])
+def test_a_pi_5_whose_devices_appear_after_the_import(hardware, monkeypatch, tuning):
+    hardware.platform, hardware.present = Platform.PISP, False
+    monkeypatch.setitem(sys.modules, "picamera2", hardware.module())
+    monkeypatch.setenv("LIBCAMERA_RPI_CONFIG_FILE", "vc4/rpi_apps.yaml")  # as that import does
+    with camera(tuning=tuning) as source:
+        reach_state(source, "absent")
+        hardware.present = True
+        next_frame(source)
+    assert hardware.tuning == (tuning and {"path": f"pisp/{tuning}"})
+
+
 def test_an_older_picamera2_is_busy_too(hardware):
     hardware.busy, hardware.names_causes = True, False
     with camera() as source:
@@ -152,7 +166,7 @@ def test_exposure_can_be_left_to_the_camera(hardware):
 def test_tuning(hardware):
     with camera(tuning="imx219_noir.json") as source:
         next_frame(source)
-    assert hardware.tuning == {"name": "imx219_noir.json"}
+    assert hardware.tuning == {"path": "vc4/imx219_noir.json"}
     with pytest.raises(InputError, match=r"camera\.tuning: cannot load noir"):
         camera(tuning="noir")
 
