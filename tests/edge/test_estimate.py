@@ -111,3 +111,9 @@ def test_drawing_saves_copies_and_replaces_nothing(capsys, tmp_path):
     for name in ("left.pose.jpg", "left.pose-2.jpg"):
         copy = cv2.imread(str(tmp_path / name)).astype(int)
         assert (copy[..., 1] - copy[..., 0] > 80).sum() > 300  # the green box
+
+
+def test_a_picture_taken_for_the_draw_folder_gets_a_hint(capsys):
+    status, lines, errors = estimate(capsys, "--draw", LEFT)
+    assert status and not lines
+    assert "put --draw after" in errors

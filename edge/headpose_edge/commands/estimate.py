@@ -25,7 +25,7 @@ _MOST_DECODERS = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="pictures, or folders of them")
+    parser.add_argument("files", nargs="*", metavar="FILE", help="pictures, or folders of them")
     parser.add_argument(
         "--draw",
         nargs="?",
@@ -38,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if not arguments.files:
+        hint = ", and put --draw after them" if arguments.draw else ""
+        raise InputError(f"name the pictures or folders to read{hint}")
     config = read_settings(arguments)
 
     from ..pictures import read_picture
