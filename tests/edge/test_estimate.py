@@ -32,7 +32,7 @@ def save_sideways(path, grey):
 
 
 def with_hot_pixel(grey):
-    deep = grey * np.uint16(4)
+    deep = grey.astype(np.uint16) * 4
     deep[0, 0] = 65535
     return deep
 
