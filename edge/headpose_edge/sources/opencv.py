@@ -70,6 +70,13 @@ class UsbCamera(_Capture):
         self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
         self._capture.set(cv2.CAP_PROP_FPS, self._settings.fps)
 
+    def read(self) -> Frame:
+        frame = super().read()
+        if len(frame.pixels) == 1:  # OpenCV 4.11 gives a BGR camera's frame as a single row
+            height = int(self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+            frame.pixels = frame.pixels.reshape(height, -1, 3)
+        return frame
+
     def _fault(self) -> Fault:
         # OpenCV gives no reason, so ask the device file.
         device = self._device

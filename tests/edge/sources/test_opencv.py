@@ -3,6 +3,7 @@ import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import cv2
@@ -126,3 +127,12 @@ def test_a_missing_usb_camera_is_waited_for(name):
         reach_state(source, "absent")
         assert source.live
         assert "plug it in" in source.problem
+
+
+def test_a_frame_that_opencv_flattened_gets_its_shape_back(monkeypatch):
+    picture = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    capture = Mock(
+        read=lambda: (True, picture.reshape(1, -1)), get={cv2.CAP_PROP_FRAME_HEIGHT: 48.0}.get
+    )
+    monkeypatch.setattr(cv2, "VideoCapture", lambda: capture)
+    assert np.array_equal(opencv.UsbCamera(0, CameraSettings()).read().pixels, picture)
