@@ -27,15 +27,11 @@ def is_picture(path: Path) -> bool:
 def list_pictures(folder: Path) -> list[Path]:
     """In the order that people count: 2.jpg before 10.jpg."""
 
-    def order(path: Path) -> list[str]:
-        return [
-            part.rjust(20) if part.isdigit() else part
-            for part in re.split(r"(\d+)", path.name.lower())
-        ]
+    def order(path: Path) -> tuple[list[str | int], str]:
+        parts = re.split("([0-9]+)", path.name.lower())
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 
-    return sorted(
-        sorted(p for p in folder.iterdir() if is_picture(p) and not p.is_dir()), key=order
-    )
+    return sorted((p for p in folder.iterdir() if is_picture(p) and not p.is_dir()), key=order)
 
 
 def silence_opencv() -> None:

@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 from headpose_edge.cli import main
+from headpose_edge.pictures import list_pictures
 from support import needs
 
 LEFT = needs.ROOT / "tests/fixtures/faces/left.png"
@@ -117,3 +118,10 @@ def test_a_picture_taken_for_the_draw_folder_gets_a_hint(capsys):
     status, lines, errors = estimate(capsys, "--draw", LEFT)
     assert status and not lines
     assert "put --draw after" in errors
+
+
+def test_leading_zeros_do_not_change_the_counting_order(tmp_path):
+    names = ["2.png", "007.png", "10.png"]
+    for name in names:
+        (tmp_path / name).touch()
+    assert [path.name for path in list_pictures(tmp_path)] == names
