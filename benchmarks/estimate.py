@@ -53,9 +53,8 @@ def main():
             other = measure(theirs, "".join(f"{path}\n" for path in paths))
             cells = [f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in (ours, other)]
             print(f"| {name} | {' | '.join(cells)} | {other[0] / ours[0]:.1f}× |", flush=True)
-    for program in ("headpose", "headpose-train"):
-        seconds, _ = measure([Path(sys.executable).with_name(program), "--help"])
-        print(f"| `{program} --help` | {seconds:.2f} s | | |")
+    seconds, _ = measure([Path(sys.executable).with_name("headpose"), "--help"])
+    print(f"| `headpose --help` | {seconds:.2f} s | | |")
 
 
 if __name__ == "__main__":

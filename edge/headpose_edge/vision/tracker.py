@@ -136,13 +136,14 @@ class Tracker(Pipeline):
         self._parts_due %= 1
         if not due or len(self._held) >= self.settings.max_faces:
             return
-        chosen = sorted((self._next_part + i) % len(parts) for i in range(due))
-        self._next_part = (self._next_part + due) % len(parts)
         if due == len(parts) or self._now - self._searched_whole > _WHOLE_SEARCH_EVERY:
-            chosen, self._searched_whole = list(range(len(parts))), self._now
+            chosen, effort, self._searched_whole = parts, 1.0, self._now
+        else:
+            turns = sorted((self._next_part + i) % len(parts) for i in range(due))
+            chosen, effort = [parts[i] for i in turns], _PART_EFFORT
+        self._next_part = (self._next_part + due) % len(parts)
         known = [track.reading for track in self._held]
-        effort = 1.0 if len(chosen) == len(parts) else _PART_EFFORT
-        for reading in self._find(raster, [parts[i] for i in chosen], known, effort):
+        for reading in self._find(raster, chosen, known, effort):
             self._hold(self._claim(reading), reading)
 
     def _claim(self, reading: Reading) -> _Track:

@@ -40,8 +40,19 @@ def run(arguments: Namespace) -> None:
     photos = [photo for dataset in datasets for photo in dataset.photos]
     record = describe_data(datasets, arguments.credit)
     if refined:
+        from ..recipe import train_refined
+
         checkpoints = output.with_name(f"{output.name}.checkpoints")
-        save_model(_train_refined(arguments, photos, init, checkpoints, record), output)
+        model = train_refined(
+            photos,
+            backgrounds=arguments.backgrounds,
+            init=init,
+            seed=arguments.seed,
+            samples=arguments.samples,
+            checkpoints=checkpoints,
+            record=record,
+        )
+        save_model(model, output)
         shutil.rmtree(checkpoints, ignore_errors=True)
     else:
         save_model(_train_classes(arguments, photos, options, record), output)
@@ -79,23 +90,3 @@ def _train_classes(
         log.info("  %-13s %5g° %7s photos", name, centre, f"{count:,}" if count else "no")
     record = describe_training(arguments.method, options, arguments.seed) | record
     return with_pose_stage(base, fit(np.ones(len(photos), bool)), record)
-
-
-def _train_refined(
-    arguments: Namespace,
-    photos: list[Photo],
-    init: Model | None,
-    checkpoints: Path,
-    record: dict[str, Any],
-) -> Model:
-    from ..recipe import train_refined
-
-    return train_refined(
-        photos,
-        backgrounds=arguments.backgrounds,
-        init=init,
-        seed=arguments.seed,
-        samples=arguments.samples,
-        checkpoints=checkpoints,
-        record=record,
-    )
