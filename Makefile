@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-MODELS := edge/headpose_edge/models
+MODELS := edge/headpose_edge/model/bundled
 
 .PHONY: demo test lint models
 

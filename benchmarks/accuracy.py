@@ -19,7 +19,7 @@ import numpy as np
 from conditions import as_they_are, damages, pasted
 from headpose_edge import Estimator, Tracker
 from headpose_trainer.datasets import read_dataset
-from headpose_trainer.material import split_backgrounds, split_validation
+from headpose_trainer.refined.material import split_backgrounds, split_validation
 
 ANGLES = ("yaw", "pitch", "roll")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from headpose_edge.rotation import to_angles, to_matrix
+from headpose_edge.vision.rotation import to_angles, to_matrix
 from headpose_trainer.datasets import Photo
 
 Case = tuple[Photo, np.ndarray]

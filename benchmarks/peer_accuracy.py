@@ -20,7 +20,7 @@ import peer
 from accuracy import heading, row, split_of
 from conditions import as_they_are, pasted
 from headpose_edge import Face
-from headpose_edge.rotation import to_angles, to_matrix
+from headpose_edge.vision.rotation import to_angles, to_matrix
 
 
 def shapes(python, cases):

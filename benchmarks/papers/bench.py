@@ -6,11 +6,11 @@ import time
 from dataclasses import replace
 from functools import cached_property
 
-from headpose_edge.atomic import write_atomically
+from headpose_edge.system.atomic import write_atomically
 from headpose_trainer.classes import Classes, keep_exactly_at
 from headpose_trainer.datasets import read_dataset
-from headpose_trainer.evaluate import Fold, run_folds, train_folds
-from headpose_trainer.metrics import summarise
+from headpose_trainer.report.evaluate import Fold, run_folds, train_folds
+from headpose_trainer.report.metrics import summarise
 from headpose_trainer.report.usage import measure_usage
 
 from .conditions import CONDITIONS

@@ -9,16 +9,16 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from headpose_edge.model.trees import CERTAIN
-from headpose_edge.pictures import read_picture
+from headpose_edge.sources.pictures import read_picture
 from headpose_edge.vision.sampling import crop
-from headpose_trainer.augment import place_of
 from headpose_trainer.classes import Classes, nearest_class
 from headpose_trainer.datasets import read_dataset
-from headpose_trainer.evaluate import Fold, Outcome, assign_folds, run_folds, train_folds
-from headpose_trainer.learners.mblbp import MblbpLearner
-from headpose_trainer.learners.options import VARIANTS, BprlOptions, MblbpOptions, RefinedOptions
-from headpose_trainer.methods import prepare
-from headpose_trainer.metrics import summarise
+from headpose_trainer.papers.augment import place_of
+from headpose_trainer.papers.mblbp import MblbpLearner
+from headpose_trainer.papers.methods import prepare
+from headpose_trainer.papers.options import VARIANTS, BprlOptions, MblbpOptions, RefinedOptions
+from headpose_trainer.report.evaluate import Fold, Outcome, assign_folds, run_folds, train_folds
+from headpose_trainer.report.metrics import summarise
 
 from . import svm
 from .bench import ANGLES, N_FOLDS, NARROW, SEED, change_folds, first_trees

@@ -14,9 +14,9 @@ from sklearn.svm import SVC
 
 from headpose_edge.model.bprl import OPERATORS, pattern_planes
 from headpose_edge.model.mblbp import UNIFORM_CODES, plane_spans, uniform_planes
-from headpose_edge.pictures import read_picture
+from headpose_edge.sources.pictures import read_picture
 from headpose_edge.vision.sampling import crop
-from headpose_trainer.augment import place_of
+from headpose_trainer.papers.augment import place_of
 
 _RANKS = np.searchsorted(UNIFORM_CODES, np.arange(256))
 _PLAIN_LBP = np.array([[0, 1]], np.int32)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from headpose_edge import board
+from headpose_edge.system import board
 
 SERIAL = "sys/firmware/devicetree/base/serial-number"
 

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from headpose_edge.cli import main
-from headpose_edge.pictures import list_pictures
+from headpose_edge.sources.pictures import list_pictures
 from support import needs
 
 LEFT = needs.ROOT / "tests/fixtures/faces/left.png"

@@ -9,7 +9,7 @@ import pytest
 
 KERNEL = """
 from numba import types
-from headpose_edge.jit import kernel
+from headpose_edge.kernels.jit import kernel
 
 @kernel(types.int64)
 def double(number):

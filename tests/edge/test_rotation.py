@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from headpose_edge.classes import PoseClasses, tilt_name
-from headpose_edge.rotation import from_swing, to_angles, to_matrix, to_swing
+from headpose_edge.vision.classes import PoseClasses, tilt_name
+from headpose_edge.vision.rotation import from_swing, to_angles, to_matrix, to_swing
 
 POSES = np.random.default_rng(0).uniform(-1, 1, (200, 3)) * (110, 75, 60)
 

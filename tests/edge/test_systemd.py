@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from headpose_edge import systemd
+from headpose_edge.system import systemd
 
 
 @pytest.fixture(params=["path", "abstract"])

@@ -1,7 +1,7 @@
 """Config tables and payloads for a publisher under test, and what became of them."""
 
 from headpose_edge.attention import Observation
-from headpose_edge.clock import Clock
+from headpose_edge.system.clock import Clock
 
 
 def table(url, *lines):

@@ -8,9 +8,9 @@ import numpy as np
 
 from headpose_edge.attention import Monitor
 from headpose_edge.attention.settings import AttentionSettings
-from headpose_edge.classes import PoseClasses
-from headpose_edge.clock import Clock
 from headpose_edge.face import Face
+from headpose_edge.system.clock import Clock
+from headpose_edge.vision.classes import PoseClasses
 from support import needs
 from support.broker import checked
 

@@ -12,10 +12,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from headpose_edge.classes import PoseClasses
-from headpose_edge.config import ConfigError, load_config
 from headpose_edge.face import Face
+from headpose_edge.service.config.loading import ConfigError, load_config
 from headpose_edge.sources import Frame, Source
+from headpose_edge.vision.classes import PoseClasses
 
 CLASSES = PoseClasses()
 PIXELS = np.random.default_rng(0).integers(0, 256, (120, 160), np.uint8)
@@ -141,9 +141,9 @@ def _log_raised_events(path):
 
 
 def main():
-    from headpose_edge import runner
-    from headpose_edge.logs import start_logging
-    from headpose_edge.state import state_directory
+    from headpose_edge.service import process
+    from headpose_edge.system.logs import start_logging
+    from headpose_edge.system.state import state_directory
 
     parser = argparse.ArgumentParser()
     parser.add_argument("config", type=Path)
@@ -183,7 +183,7 @@ def main():
         _log_raised_events(arguments.raised)
     start_logging()
     try:
-        runner.run_service(
+        process.run_service(
             lambda: load_config(arguments.config),
             state_directory(),
             make_tracker,

@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from headpose_edge import Estimator
 from headpose_edge.model.format import load_model
-from headpose_edge.pictures import read_picture
+from headpose_edge.sources.pictures import read_picture
 from headpose_trainer.cli import main
 from headpose_trainer.datasets import read_dataset
 from support import needs

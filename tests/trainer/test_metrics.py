@@ -6,8 +6,8 @@ import pytest
 from headpose_edge.errors import InputError
 from headpose_trainer.classes import Classes
 from headpose_trainer.datasets import Photo
-from headpose_trainer.evaluate import Outcome, assign_folds
-from headpose_trainer.metrics import summarise
+from headpose_trainer.report.evaluate import Outcome, assign_folds
+from headpose_trainer.report.metrics import summarise
 
 CLASSES = Classes((-45, 0, 45))
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headpose_edge.classes import DEFAULT_CENTRES
+from headpose_edge.vision.classes import DEFAULT_CENTRES
 
 from .datasets import Photo
-from .learners.options import MAX_CLASSES
+from .papers.options import MAX_CLASSES
 
 MAX_PITCH = 60  # of the photos that exact angles keep; Pointing'04 has steeper ones only at yaw 0
 

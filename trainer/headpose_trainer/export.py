@@ -8,8 +8,8 @@ from typing import Any
 from headpose_edge.model.format import Model
 
 from .datasets import Dataset
-from .learners.options import Options
-from .methods import PoseStage
+from .papers.methods import PoseStage
+from .papers.options import Options
 
 
 def with_pose_stage(base: Model, stage: PoseStage, record: dict[str, Any]) -> Model:

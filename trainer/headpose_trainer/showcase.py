@@ -15,11 +15,11 @@ import numpy as np
 from PIL import Image
 
 from headpose_edge import Tracker
-from headpose_edge.classes import PoseClasses
-from headpose_edge.draw import draw_face
+from headpose_edge.vision.classes import PoseClasses
+from headpose_edge.vision.draw import draw_face
 
 from .datasets import Photo, read_dataset
-from .faces import for_each_picture
+from .datasets.faces import for_each_picture
 
 _FACE = 128  # pixels
 _SIDE = 192

@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from ..atomic import write_atomically
-from ..classes import PoseClasses
 from ..errors import InputError
 from ..face import Face
-from ..rotation import to_angles, to_matrix
+from ..system.atomic import write_atomically
+from ..vision.classes import PoseClasses
+from ..vision.rotation import to_angles, to_matrix
 
 FILE_NAME = "calibration.json"
 VERSION = 1

@@ -3,8 +3,8 @@
 from secrets import token_hex
 from typing import Any
 
-from ..classes import PoseClasses
 from ..face import Face
+from ..vision.classes import PoseClasses
 from .events import SLACK, Journal
 from .person import Person
 from .places import distance

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..classes import PoseClasses
 from ..face import Face
+from ..vision.classes import PoseClasses
 from .calibrator import Calibrator, Outcome
 from .events import CAMERA_FAULT, Event, Journal
 from .kiosk import Kiosk

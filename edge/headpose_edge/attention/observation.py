@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..classes import tilt_name
 from ..face import Face
+from ..vision.classes import tilt_name
 from .events import Event
 
 _NOBODY = {"id": None, "pose": "none", "yaw": None, "pitch": None, "roll": None, "confidence": None}

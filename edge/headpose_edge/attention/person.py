@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..classes import PoseClasses
 from ..face import Face
+from ..vision.classes import PoseClasses
 from .events import SLACK, Journal
 from .settings import EventSettings
 from .zones import Zone, Zones

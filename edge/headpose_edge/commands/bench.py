@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from .. import board
-from ..config import Config
 from ..errors import InputError
+from ..service.config.loading import Config
+from ..system import board
 from .options import DEMO_CLIP, add_settings, read_settings
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _measure(config: Config, frames: Iterable[Frame]) -> dict[str, Any]:
     import numpy as np
 
     from ..attention import Monitor
-    from ..runner import load_tracker
+    from ..service.process import load_tracker
 
     tracker = load_tracker(config)
     monitor = Monitor(config, None, tracker.classes)

@@ -30,11 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from msgspec import structs
 
-    from ..config import load_config
-    from ..logs import start_logging
     from ..mqtt.embedded import HOST, embedded_broker
     from ..mqtt.settings import BrokerSettings
-    from ..runner import run_service
+    from ..service.config.loading import load_config
+    from ..service.process import run_service
+    from ..system.logs import start_logging
 
     start_logging(logging.INFO if arguments.preview else logging.WARNING)
     with embedded_broker() as port, tempfile.TemporaryDirectory() as state:

@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..checkup import CHECKS, Checkup, Finding
 from ..errors import InputError
+from .checkup import CHECKS, Checkup, Finding
 from .options import add_settings, read_settings
 
 

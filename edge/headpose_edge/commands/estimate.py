@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"name the pictures or folders to read{hint}")
     config = read_settings(arguments)
 
-    from ..pictures import read_picture
+    from ..sources.pictures import read_picture
     from ..vision.estimator import Estimator
 
     estimator = Estimator(config.model, config.vision)
@@ -90,7 +90,7 @@ def _start_ahead(
 
 def _expand(names: list[str]) -> Iterator[str]:
     """A folder without pictures is left in, to be named in its turn."""
-    from ..pictures import list_pictures
+    from ..sources.pictures import list_pictures
 
     for name in names:
         pictures = list_pictures(Path(name)) if os.access(f"{name}/", os.R_OK) else []
@@ -98,7 +98,7 @@ def _expand(names: list[str]) -> Iterator[str]:
 
 
 def _make_folder(folder: Path, inputs: list[str]) -> None:
-    from ..pictures import list_pictures
+    from ..sources.pictures import list_pictures
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -117,7 +117,7 @@ def _make_folder(folder: Path, inputs: list[str]) -> None:
 def _annotate(picture: "np.ndarray", faces: "list[Face]") -> bytes:
     import cv2
 
-    from ..draw import draw_face
+    from ..vision.draw import draw_face
 
     canvas = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
     for face in faces:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..config import Config
+    from ..service.config.loading import Config
 
 INSTALLED_CONFIG = Path("/etc/headpose/config.toml")
-DEMO_CLIP = Path(__file__).parent.parent / "demo" / "clip.mp4"
+DEMO_CLIP = Path(__file__).with_name("demo.mp4")
 
 _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "source": (
@@ -63,6 +63,6 @@ def given_flags(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def read_settings(arguments: argparse.Namespace) -> Config:
-    from ..config import load_config
+    from ..service.config.loading import load_config
 
     return load_config(arguments.config, given_flags(arguments))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .. import control
+from ..service import control
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

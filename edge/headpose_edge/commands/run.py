@@ -12,9 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..logs import start_logging
-    from ..runner import run_service
-    from ..state import state_directory
+    from ..service.process import run_service
+    from ..system.logs import start_logging
+    from ..system.state import state_directory
 
     start_logging()
     run_service(partial(read_settings, arguments), state_directory())

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from .. import control
+from ..service import control
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 from numba import int16, uint8, uint64
 
-from ..jit import helper, kernel, source
+from ..kernels.jit import helper, kernel, source
 from .stage import require_number, require_table
 from .trees import CERTAIN, RING, TreeStage
 

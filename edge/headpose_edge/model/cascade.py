@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numba import int8, int32, int64, uint8, uint32
 
-from ..jit import kernel, source
+from ..kernels.jit import kernel, source
 from .features import code_planes, require_trees_fit
 from .stage import Stage, require, require_table
 

@@ -15,7 +15,7 @@ leave the picture are meaningless, and the loader lets no tree read them.
 import numpy as np
 from numba import int32, int64, uint8, uint16, uint32
 
-from ..jit import helper, kernel, source
+from ..kernels.jit import helper, kernel, source
 from .stage import require_number, require_range, require_table
 
 MAX_BLOCK = 5  # eight differences of block sums must add up within 16 bits

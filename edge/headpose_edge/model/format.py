@@ -12,8 +12,8 @@ import msgpack
 import msgspec
 import numpy as np
 
-from ..atomic import write_atomically
 from ..errors import ModelError
+from ..system.atomic import write_atomically
 from .stage import ClassStage, Stage, require
 
 if TYPE_CHECKING:
@@ -25,8 +25,7 @@ VERSION = 1
 CONVENTION = "degrees; +yaw to picture right; +pitch up; +roll clockwise"
 MAX_BYTES = 64 * 2**20
 BUNDLED = {
-    name: Path(__file__).parent.parent / "models" / f"{name}.msgpack"
-    for name in ("default", "mblbp")
+    name: Path(__file__).parent / "bundled" / f"{name}.msgpack" for name in ("default", "mblbp")
 }
 
 # A kind's module is imported on first use, because that loads its kernels.

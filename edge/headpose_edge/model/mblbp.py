@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 from numba import int32, uint8, uint32, uint64
 
-from ..jit import helper, kernel, source
+from ..kernels.jit import helper, kernel, source
 from .stage import require, require_number, require_range, require_table
 from .trees import CERTAIN, RING, TreeStage
 

@@ -12,9 +12,9 @@ from typing import ClassVar
 import numpy as np
 from numba import int8, int16, int32, int64, uint16
 
-from ..jit import helper, kernel, source
+from ..kernels.jit import helper, kernel, source
+from ..kernels.lanes import LANES, add_pairs, add_scaled, load, store
 from .features import require_trees_fit, weighted_code_planes
-from .lanes import LANES, add_pairs, add_scaled, load, store
 from .stage import Stage, require, require_number, require_table
 
 # The outputs, and what 4096 means in each. docs/model-format.md explains them.

@@ -16,7 +16,7 @@ import numpy as np
 from numba import int32, uint8, uint16, uint32
 
 from ..errors import InputError
-from ..jit import kernel, source
+from ..kernels.jit import kernel, source
 from .stage import ClassStage, Verdict, require, require_range, require_table
 
 FIRST, SECOND, LOW, HIGH, INSIDE, OUTSIDE = range(6)

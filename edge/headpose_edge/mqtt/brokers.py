@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from .. import board
-from ..clock import Clock
-from ..config import Config
+from ..service.config.loading import Config
+from ..system import board
+from ..system.clock import Clock
 from .events import Payload, is_durable
 from .handover import Handover
 from .link import Link

@@ -18,7 +18,7 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
 from ..errors import InputError
-from ..passwords import read_password
+from ..system.passwords import read_password
 from .settings import BrokerSettings
 
 _HANDSHAKE_SECONDS = 10.0

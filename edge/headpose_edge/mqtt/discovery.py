@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import version
 
 from ..attention.events import ALERTS, CAMERA_FAULT
-from ..classes import UNKNOWN
+from ..vision.classes import UNKNOWN
 from .events import Payload
 from .incoming import COMMANDS
 from .settings import BrokerSettings

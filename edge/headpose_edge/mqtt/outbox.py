@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from ..clock import Clock
+from ..system.clock import Clock
 from .events import Payload, track_open
 from .handover import Handover
 from .store import Store, StoredEvent

@@ -11,7 +11,7 @@ import numpy as np
 from ..attention.events import Event
 from ..attention.observation import Observation
 from ..face import Face
-from ..rotation import to_matrix
+from ..vision.rotation import to_matrix
 
 _RECENT_EVENTS = 40
 _LONGEST_SIDE = 960

@@ -13,10 +13,10 @@ __all__ = ["CameraSettings", "Frame", "Source", "open_source"]
 def open_source(settings: CameraSettings) -> Source:
     """Raises InputError for what waiting cannot mend. A missing camera is a state instead."""
     # The settings import this package, and `headpose --help` must not load OpenCV.
-    from ..pictures import silence_opencv
     from .live import LiveSource
     from .opencv import Stream, UsbCamera
     from .picamera import PiCamera
+    from .pictures import silence_opencv
     from .recorded import open_recording
 
     silence_opencv()

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import cv2
 
-from .. import systemd
 from ..errors import InputError
-from ..passwords import read_password
+from ..system import systemd
+from ..system.passwords import read_password
 from .live import Camera, Fault
 from .settings import CameraSettings
 from .source import Frame

@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 
 from ..errors import InputError
-from ..pictures import is_picture, list_pictures, read_picture
 from .orientation import upright
+from .pictures import is_picture, list_pictures, read_picture
 from .settings import CameraSettings
 from .source import Frame, Source
 

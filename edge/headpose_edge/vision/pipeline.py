@@ -7,12 +7,12 @@ from time import perf_counter
 
 import numpy as np
 
-from ..classes import PoseClasses
 from ..face import Face
 from ..model.format import Model, load_model
 from ..model.stage import ClassStage
-from ..rotation import face_offset, from_swing
+from .classes import PoseClasses
 from .reading import FACE, FACING_X, FACING_Y, SIZE, TRUST, Reading, X, Y, read_one
+from .rotation import face_offset, from_swing
 from .sampling import Raster, cut_patches
 from .search import CascadeSearch
 from .settings import VisionSettings

@@ -5,10 +5,10 @@ from math import cos, exp, radians, sin
 import numpy as np
 from numba import float64, int32
 
-from ..jit import helper, kernel, source
+from ..kernels.jit import helper, kernel, source
 from ..model import refined
 from ..model.refined import RefinedForest
-from ..rotation import from_swing
+from .rotation import from_swing
 from .sampling import Raster, as_raster, cut_patches
 
 # The columns of a reading. The first four are the corrected place; the last two are log odds.

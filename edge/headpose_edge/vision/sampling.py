@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..errors import InputError
 from ..face import MAX_SIDE
-from ..jit import helper, kernel, source, target
+from ..kernels.jit import helper, kernel, source, target
 
 _STRIP_VALUES = 6000  # rows are reduced several at a time, as many as stay in the first cache
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import float64, int32, int64
 
-from ..jit import kernel, source
+from ..kernels.jit import kernel, source
 from ..model.cascade import Cascade
 from .sampling import Raster, as_raster, shrink
 from .settings import VisionSettings

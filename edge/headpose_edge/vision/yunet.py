@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..errors import ModelError
-from ..pictures import silence_opencv
+from ..sources.pictures import silence_opencv
 from .sampling import Raster, shrink
 from .search import NO_PROPOSALS, Proposals
 from .settings import VisionSettings

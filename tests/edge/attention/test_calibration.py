@@ -6,7 +6,7 @@ import pytest
 
 from headpose_edge.attention import calibrator
 from headpose_edge.errors import InputError
-from headpose_edge.rotation import to_angles, to_matrix
+from headpose_edge.vision.rotation import to_angles, to_matrix
 from support import needs
 from support.scenes import Scene, face
 

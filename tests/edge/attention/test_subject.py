@@ -1,6 +1,6 @@
 import pytest
 
-from headpose_edge.classes import PoseClasses
+from headpose_edge.vision.classes import PoseClasses
 from support.scenes import Scene, face
 
 DRIVER = face()

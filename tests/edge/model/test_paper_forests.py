@@ -7,7 +7,7 @@ import pytest
 from numba import int64
 
 from headpose_edge.errors import InputError, ModelError
-from headpose_edge.jit import kernel
+from headpose_edge.kernels.jit import kernel
 from headpose_edge.model import bprl, mblbp, trees
 from headpose_edge.model.format import BUNDLED, decode_model, seal
 from support import twins

@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from headpose_edge.clock import Clock
-from headpose_edge.config import load_config
 from headpose_edge.mqtt.brokers import BrokerPublisher
+from headpose_edge.service.config.loading import load_config
+from headpose_edge.system.clock import Clock
 from support.broker import Mosquitto, Subscriber
 
 

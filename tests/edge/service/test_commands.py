@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from headpose_edge import board, logs
 from headpose_edge.cli import main
+from headpose_edge.system import board, logs
 from support.broker import Mosquitto, Subscriber, free_port
 from support.scripted import scripted_service
 

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from headpose_edge import board
-from headpose_edge.config import MAX_BYTES, Config, ConfigError, load_config
-from headpose_edge.config_messages import _known_keys
 from headpose_edge.mqtt.brokers import _client_id
+from headpose_edge.service.config.loading import MAX_BYTES, Config, ConfigError, load_config
+from headpose_edge.service.config.messages import _known_keys
+from headpose_edge.system import board
 from support import needs
 
 VAN = needs.ROOT / "examples" / "van.toml"

@@ -12,9 +12,9 @@ from dataclasses import replace
 import cv2
 import pytest
 
-from headpose_edge.classes import PoseClasses
 from headpose_edge.commands.options import DEMO_CLIP
 from headpose_edge.model.format import BUNDLED, load_model, save_model
+from headpose_edge.vision.classes import PoseClasses
 from support import needs
 from support.broker import Mosquitto, Subscriber, checked, wait_until
 from support.scripted import ServiceProcess

@@ -5,14 +5,14 @@ import json
 
 import pytest
 
-from headpose_edge import systemd
 from headpose_edge.attention import Monitor
-from headpose_edge.clock import Clock
-from headpose_edge.config import load_config
 from headpose_edge.mqtt.incoming import Request
 from headpose_edge.mqtt.publisher import PrintingPublisher
-from headpose_edge.service import Service
+from headpose_edge.service.config.loading import load_config
+from headpose_edge.service.loop import Service
 from headpose_edge.sources import Frame
+from headpose_edge.system import systemd
+from headpose_edge.system.clock import Clock
 from support.broker import checked
 from support.scripted import PIXELS, ScriptedSource, ScriptedTracker
 

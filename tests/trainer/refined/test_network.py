@@ -3,9 +3,9 @@ import pytest
 
 from headpose_edge.model.format import load_model
 from headpose_edge.model.refined import OUTPUT_ONE
-from headpose_trainer.learners.network import Network, Shape
-from headpose_trainer.learners.optimiser import _orthogonalise
-from headpose_trainer.learners.quantise import dequantise, quantise
+from headpose_trainer.refined.network import Network, Shape
+from headpose_trainer.refined.optimiser import _orthogonalise
+from headpose_trainer.refined.quantise import dequantise, quantise
 
 SHAPE = Shape(20, 100, 4, 5, ((1, 2), (3, 1)), ((3, 2, 32), (2, 1, 64)))
 

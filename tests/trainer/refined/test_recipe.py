@@ -7,9 +7,9 @@ import pytest
 from headpose_edge import Estimator
 from headpose_edge.errors import InputError
 from headpose_edge.model.format import encode_model, load_model
-from headpose_trainer import recipe
-from headpose_trainer.checkpoints import Checkpoint
 from headpose_trainer.datasets import read_dataset
+from headpose_trainer.refined import recipe
+from headpose_trainer.refined.checkpoints import Checkpoint
 from support import needs
 
 

@@ -5,8 +5,8 @@ import pytest
 from headpose_edge.model import refined
 from headpose_edge.vision import reading
 from headpose_edge.vision.sampling import crop
-from headpose_trainer.synthesis.sampler import Jitter, Sampler, make_scenery
-from headpose_trainer.synthesis.tiles import Tile, TileSet
+from headpose_trainer.refined.synthesis.sampler import Jitter, Sampler, make_scenery
+from headpose_trainer.refined.synthesis.tiles import Tile, TileSet
 
 
 def arrow_sampler(jitter, hardship):

@@ -8,7 +8,7 @@ from typing import Any
 
 from headpose_edge.errors import InputError
 
-from ..learners.options import MAX_CLASSES, METHODS, VARIANTS, Options
+from ..papers.options import MAX_CLASSES, METHODS, VARIANTS, Options
 
 _DATASET = "a CSV manifest, or a folder in a known layout"
 _ANGLE_LISTS = ("--angles", "--classes", "--pitch-classes")

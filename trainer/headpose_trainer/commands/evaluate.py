@@ -13,11 +13,11 @@ from headpose_edge.model.format import load_model
 from headpose_edge.model.trees import TreeStage
 
 from ..classes import Classes
-from ..evaluate import Outcome, run_folds, run_model, train_folds
+from ..datasets.faces import locate_faces
 from ..export import describe_training
-from ..faces import locate_faces
-from ..methods import PoseStage
-from ..metrics import list_figures, summarise
+from ..papers.methods import PoseStage
+from ..report.evaluate import Outcome, run_folds, run_model, train_folds
+from ..report.metrics import list_figures, summarise
 from .arguments import read_options, refuse_flags, refuse_training_flags
 from .inputs import check_output, choose_classes, open_datasets
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from headpose_edge.errors import InputError
-from headpose_edge.pictures import is_picture
+from headpose_edge.sources.pictures import is_picture
 
 from ..classes import MAX_PITCH, Classes, keep_exactly_at, natural_centres
 from ..datasets import Dataset, Photo, open_dataset
-from ..label_checks import check_labels
+from ..datasets.label_checks import check_labels
 
 
 def open_datasets(paths: Sequence[Path], arguments: Namespace) -> list[Dataset]:

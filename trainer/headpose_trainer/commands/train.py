@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from headpose_edge.classes import PoseClasses
 from headpose_edge.errors import InputError
 from headpose_edge.model.format import Model, load_model, save_model
+from headpose_edge.vision.classes import PoseClasses
 
 from ..classes import nearest_class
 from ..datasets import Dataset, Photo
+from ..datasets.faces import locate_faces
 from ..export import describe_data, describe_training, with_pose_stage
-from ..faces import locate_faces
-from ..learners.options import Options
-from ..methods import prepare
+from ..papers.methods import prepare
+from ..papers.options import Options
 from .arguments import read_options, refuse_flags
 from .inputs import check_output, choose_classes, open_datasets
 
@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> None:
     photos = [photo for dataset in datasets for photo in dataset.photos]
     record = describe_data(datasets, arguments.credit)
     if refined:
-        from ..recipe import train_refined
+        from ..refined.recipe import train_refined
 
         checkpoints = output.with_name(f"{output.name}.checkpoints")
         model = train_refined(

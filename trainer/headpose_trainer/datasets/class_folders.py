@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from headpose_edge.classes import PoseClasses
 from headpose_edge.errors import InputError
+from headpose_edge.vision.classes import PoseClasses
 
 from .dataset import Dataset
 from .manifest import SPLITS

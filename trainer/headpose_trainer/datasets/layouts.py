@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from headpose_edge.errors import InputError
-from headpose_edge.pictures import is_picture
+from headpose_edge.sources.pictures import is_picture
 
 from .class_folders import read_class_folders
 from .dataset import MODEL_LABELS, Dataset

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from headpose_edge.errors import InputError
-from headpose_edge.rotation import to_angles
+from headpose_edge.vision.rotation import to_angles
 
 from .dataset import Dataset
 from .photo import Photo

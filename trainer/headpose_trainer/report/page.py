@@ -11,16 +11,16 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from headpose_edge.atomic import write_atomically
 from headpose_edge.errors import InputError
-from headpose_edge.pictures import read_picture
+from headpose_edge.sources.pictures import read_picture
+from headpose_edge.system.atomic import write_atomically
 from headpose_edge.vision.sampling import crop
 
 from ..datasets import Photo
-from ..evaluate import Outcome
-from ..methods import PoseStage
-from ..metrics import angles, list_figures
+from ..papers.methods import PoseStage
 from . import plots
+from .evaluate import Outcome
+from .metrics import angles, list_figures
 from .usage import measure_usage
 
 _N_WORST = 24

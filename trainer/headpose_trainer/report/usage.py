@@ -11,7 +11,7 @@ from headpose_edge.model.mblbp import MblbpForest, plane_spans
 from headpose_edge.model.refined import RefinedForest
 from headpose_edge.model.trees import FIRST, LOW
 
-from ..methods import PoseStage
+from ..papers.methods import PoseStage
 
 
 class Usage(NamedTuple):

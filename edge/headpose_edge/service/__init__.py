@@ -1,0 +1,1 @@
+"""The long-running service: its frame loop, its process and its settings."""

@@ -1,0 +1,1 @@
+"""The board, systemd and the files that the service keeps."""

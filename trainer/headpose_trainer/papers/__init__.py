@@ -1,0 +1,1 @@
+"""The forests of the two papers, which know classes."""

@@ -1,0 +1,1 @@
+"""The detector and the refined forests, which `--method refined` trains."""
