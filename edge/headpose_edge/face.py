@@ -21,6 +21,8 @@ class Face:
     pose: str
     confidence: float
     id: int
+    # The chance that both eyes are shut or lowered; None where they cannot be seen or read.
+    eyes_closed: float | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {
