@@ -1,4 +1,4 @@
-"""The frame loop: source, tracker, monitor, publisher.
+"""The frame loop: source, tracker, monitor, reporter.
 
 Everything here runs on one thread, which waits for nothing but the next frame. Other threads
 reach it through `call` and `stop`.
@@ -10,13 +10,12 @@ import logging
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from math import inf
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..system import board, systemd
-from ..vision.classes import tilt_name
+from ..system import systemd
 from .meter import Meter
+from .reporter import Reporter
 
 if TYPE_CHECKING:
     from ..attention import Monitor, Observation
@@ -34,7 +33,6 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _CHORE_SECONDS = 1.0
-_FRAME_JITTER_SECONDS = 0.004  # a frame this early still counts as on time for the next pose
 
 
 class Service:
@@ -55,27 +53,21 @@ class Service:
         self._publisher = publisher
         self._clock = clock
         self._preview = preview
+        self._reporter = Reporter(config, publisher, clock, self._describe)
         self._watchdog = systemd.Watchdog()
         self._calls: deque[Callable[[], None]] = deque()
         self._stopping = False
         self._own_seconds = {"attention": 0.0, "publish": 0.0}
         self._frames = 0
         self._restart_meter()
-        self._pose_interval = 1 / rate if (rate := config.mqtt.pose_rate) else inf
-        self._pose_due = self._status_due = -inf
-        # What was last published, to tell a change from it.
-        self._pose_gist: object = None
-        self._status_gist: object = None
-        self._alerts: tuple[str, ...] = ()
         self._camera_state = "starting" if source.live else source.state
         self._calibration_state = monitor.status()["calibration"]["state"]
 
     def run(self) -> None:
         """Until the recording ends or `stop` is called. Open alerts and visits are then ended."""
-        publisher = self._publisher
-        publisher.publish("alerts", {"active": []})
-        self._publish_status()
-        publisher.start(wait=not self._source.live)
+        self._publish_events([])
+        self._reporter.publish_status()
+        self._publisher.start(wait=not self._source.live)
         systemd.ready()
         played_out = False
         try:
@@ -109,12 +101,19 @@ class Service:
         self._tracker = tracker
         self.monitor.tracker_changed(tracker.classes)
         self._restart_meter()
-        self._publish_status()
+        self._reporter.publish_status()
+
+    def use_config(self, config: Config) -> None:
+        """`config` holds the settings that are now in force."""
+        self.config = config
+        self._reporter.use_config(config)
 
     def status(self) -> Payload:
+        return self._reporter.status()
+
+    def _describe(self) -> Payload:
         source = self._source
         return {
-            **self._clock.stamp(),
             "fps": self._meter.fps,
             "frames": self._frames,
             "stage_ms": self._meter.stage_ms,
@@ -125,9 +124,6 @@ class Service:
             "classes": list(self._tracker.classes.names),
             "zones": list(self.config.all_zones()),
             **self.monitor.status(),
-            "temperature": board.temperature(),
-            "throttling": board.throttling(),
-            **self._publisher.status(),
         }
 
     def _step(self, frame: Frame | None) -> None:
@@ -149,7 +145,7 @@ class Service:
             self._notice_camera()
         if observation.calibration != self._calibration_state:
             self._calibration_state = observation.calibration
-            self._publish_status()
+            self._reporter.publish_status()
         if (now := self._clock.uptime()) >= self._chores_due:
             self._do_chores(now)
         if not source.hung:
@@ -170,29 +166,12 @@ class Service:
         return observation
 
     def _report(self, observation: Observation) -> None:
-        subject, seconds = observation.subject, observation.seconds
-        gist = (
-            subject and (subject.id, tilt_name(subject.pitch)),
-            [(face.id, face.pose) for face in observation.faces],
-        )
-        is_due = seconds + _FRAME_JITTER_SECONDS >= self._pose_due
-        if is_due:
-            on_schedule = self._pose_due + self._pose_interval
-            self._pose_due = on_schedule if on_schedule > seconds else seconds + self._pose_interval
-        if is_due or gist != self._pose_gist or observation.events:
-            self._pose_gist = gist
-            pose = {"time": self._clock.timestamp(), "seconds": round(seconds, 3)}
-            self._publisher.publish("pose", pose | observation.as_json())
+        self._reporter.publish_pose(observation)
         if observation.events:
             self._publish_events(observation.events)
 
     def _publish_events(self, events: list[Payload]) -> None:
-        stamp = self._clock.stamp()
-        for event in events:
-            self._publisher.publish("event", {**event, **stamp, "late": False})
-        if (alerts := tuple(self.monitor.active_alerts)) != self._alerts:
-            self._alerts = alerts
-            self._publisher.publish("alerts", {"active": list(alerts)})
+        self._reporter.publish_events(events, self.monitor.active_alerts)
 
     def _obey(self, request: Request) -> None:
         if request.name == "speed":
@@ -205,7 +184,7 @@ class Service:
             self._publish_events(self.monitor.pause())
         else:
             self.monitor.resume()
-        self._publish_status()
+        self._reporter.publish_status()
 
     def _notice_camera(self) -> None:
         source = self._source
@@ -215,31 +194,13 @@ class Service:
         else:
             log.info("%s: %s", source.describe(), source.state)
         self._restart_meter()
-        self._publish_status()
+        self._reporter.publish_status()
 
     def _do_chores(self, now: float) -> None:
         self._chores_due = now + _CHORE_SECONDS
         self._publisher.check()
         self._meter.read(now, self._stage_seconds())
-        if now >= self._status_due or self._gist_of_status() != self._status_gist:
-            self._publish_status()
-
-    def _gist_of_status(self) -> object:
-        delivery = self._publisher.status()
-        return (
-            self._meter.fps > 0,
-            self._source.problem,
-            self.monitor.status()["calibration"] | {"learning": None},
-            delivery["queue_problem"],
-            [(broker["connected"], broker["problem"]) for broker in delivery["brokers"]],
-        )
-
-    def _publish_status(self) -> None:
-        self._status_due = self._clock.uptime() + self.config.mqtt.status_seconds - 0.1
-        self._status_gist = self._gist_of_status()
-        status = self.status()
-        self._publisher.publish("status", status)
-        systemd.status(_summary(status))
+        self._reporter.refresh_status()
 
     def _stage_seconds(self) -> dict[str, float]:
         return self._tracker.stage_seconds | self._own_seconds
@@ -254,17 +215,10 @@ class Service:
             self._publish_events(self.monitor.finish())
             if not self._meter.fps:  # a recording that took under a second
                 self._meter.read(self._clock.uptime(), self._stage_seconds())
-            self._publish_status()
+            self._reporter.publish_status()
         finally:
             self._publisher.close(hurry)
 
 
 def _log_calibration(outcome: Future[Any]) -> None:
     log.info("%s", outcome.exception() or "calibrated")
-
-
-def _summary(status: Payload) -> str:
-    brokers = status["brokers"]
-    connected = sum(broker["connected"] for broker in brokers)
-    camera = status["camera_problem"] or f"camera {status['camera']}, {status['fps']:.0f} fps"
-    return f"{camera}; {connected} of {len(brokers)} brokers connected"

@@ -13,6 +13,8 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec import structs
+
 from ..errors import InputError
 from ..mqtt.publisher import PrintingPublisher, Publisher
 from ..sources import CameraSettings, Source, open_source
@@ -120,6 +122,10 @@ class Operator:
                 log.warning("reload refused, so the old model keeps running: %s", error)
                 raise InputError(f"{error}; the old model keeps running") from error
             checksum = tracker.model.checksum
+            in_force = structs.replace(
+                self._service.config, model=config.model, vision=config.vision
+            )
+            self._in_loop(lambda: self._service.use_config(in_force))
             self._in_loop(lambda: self._service.use_tracker(tracker))
         waiting = [
             key
