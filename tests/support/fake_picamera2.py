@@ -51,7 +51,7 @@ class Hardware:
     """The camera as a test manipulates it. `module()` is the library that drives it."""
 
     def __init__(self, sensor="imx219"):
-        self.modes = SENSORS[sensor]
+        self.model, self.modes = sensor, SENSORS[sensor]
         self.scene = lambda height, width: np.full((height, width), 100, np.uint8)
         self.present, self.busy, self.cable_loose = True, False, False
         self.buffers_forbidden = False  # as /dev/dma_heap is until udev has reached it
@@ -102,6 +102,7 @@ class Picamera2:
         self.is_open = hardware.acquired = True
         hardware.tuning = tuning
         self.sensor_modes = hardware.modes
+        self.camera_properties = {"Model": hardware.model}
         self.camera_controls = {"FrameDurationLimits": (), "ExposureValue": (-8.0, 8.0, 0.0)}
         atexit.register(self.close)
         if hardware.buffers_forbidden:

@@ -9,8 +9,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
-from .orientation import upright
-from .settings import CameraSettings
+from .orientation import upright, upright_fov
+from .settings import DEFAULT_FOV, CameraSettings
 from .source import Box, Frame, Source, State
 
 log = logging.getLogger(__name__)
@@ -35,6 +35,7 @@ class Camera(ABC):
     """One kind of driver. After a fault it is closed and opened again."""
 
     name: str
+    fov = DEFAULT_FOV  # degrees across its frames, unless the settings say otherwise
 
     @abstractmethod
     def open(self) -> None: ...
@@ -60,6 +61,7 @@ class LiveSource(Source):
     def __init__(self, camera: Camera, settings: CameraSettings) -> None:
         self._camera = camera
         self._settings = settings
+        self.fov = settings.fov or camera.fov
         self.state = "starting"
         self._changed = threading.Condition()
         self._newest: Frame | None = None  # waiting for the consumer
@@ -91,6 +93,8 @@ class LiveSource(Source):
                     self.state, self.problem = "ok", None
             if frame is not None:
                 frame.pixels = upright(frame.pixels, self._settings)
+                fov = self._settings.fov or self._camera.fov
+                self.fov = upright_fov(fov, frame.pixels.shape, self._settings)
             yield frame
 
     def describe(self) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 from ..errors import InputError
 from .exposure import FaceExposure
 from .live import Camera, Fault
+from .orientation import cropped_fov
 from .settings import CameraSettings
 from .source import Box, Frame
 
@@ -25,6 +26,8 @@ SETTLING_FRAMES = 15  # the camera drops frames until its exposure has settled
 FRAME_SECONDS = 2.0
 BUFFERS = 6  # up to three are with us
 LUMA_FIRST = ("YUV420", "YVU420", "NV12", "NV21")
+# Degrees across each sensor behind its module's own lens, from Raspberry Pi's specifications.
+MODULE_FOVS = {"ov5647": 53.5, "imx219": 62.2, "imx708": 66.0, "imx708_wide": 102.0, "imx500": 66.3}
 _RELEASED = np.zeros((0, 0), np.uint8)
 
 
@@ -65,6 +68,9 @@ class PiCamera(Camera):
         if stream["format"] not in LUMA_FIRST:
             raise Fault("absent", "this is a USB camera; give its /dev/video path as the source")
         self._size = stream["size"]
+        if fov := MODULE_FOVS.get(camera.camera_properties["Model"].removesuffix("_noir")):
+            width, height = self._size  # a picture taller than the sensor's shape loses its sides
+            self.fov = cropped_fov(fov, min(1, shape * width / height))
         steerable = settings.face_exposure and "ExposureValue" in camera.camera_controls
         self._exposure = FaceExposure() if steerable else None
         camera.start()

@@ -10,9 +10,9 @@ from pathlib import Path
 import cv2
 
 from ..errors import InputError
-from .orientation import upright
+from .orientation import upright, upright_fov
 from .pictures import is_picture, list_pictures, read_picture
-from .settings import CameraSettings
+from .settings import DEFAULT_FOV, CameraSettings
 from .source import Frame, Source
 
 log = logging.getLogger(__name__)
@@ -41,6 +41,7 @@ class Recording(Source):
     def __init__(self, path: Path, settings: CameraSettings) -> None:
         self._path = path
         self._settings = settings
+        self.fov = self._lens_fov = settings.fov or DEFAULT_FOV
         self._closed = False
 
     @abstractmethod
@@ -50,6 +51,7 @@ class Recording(Source):
         start = None  # the clock's reading at the clip's time zero
         for frame in self._decode():
             frame.pixels = upright(frame.pixels, self._settings)
+            self.fov = upright_fov(self._lens_fov, frame.pixels.shape, self._settings)
             if not self._settings.fast:
                 now = time.monotonic()
                 latest = now + LONGEST_WAIT_SECONDS - frame.seconds

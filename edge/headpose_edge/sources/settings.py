@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+DEFAULT_FOV = 65.0  # a usual webcam
+
 Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=2)]
 
 
@@ -13,6 +15,8 @@ class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True):
     width: Side = 640  # asked of a camera; streams and files keep their own size
     height: Side | None = None  # by default the sensor's own shape, so that nothing is cropped
     fps: Annotated[float, Meta(ge=1, le=120)] = 30.0  # asked of a camera; a folder's pace
+    # Degrees across the picture before `rotation`. By default a Pi module's own, or DEFAULT_FOV.
+    fov: Annotated[float, Meta(ge=10, le=170)] | None = None
     rotation: Literal[0, 90, 180, 270] = 0  # the clockwise turn that makes the picture upright
     mirror: bool = False  # the picture arrives mirrored; it is flipped back after the turn
     fast: bool = False  # play a video or folder without waiting

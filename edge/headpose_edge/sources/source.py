@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
+from .settings import DEFAULT_FOV
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -24,6 +26,7 @@ class Frame:
 
 class Source(ABC):
     live = False
+    fov: float = DEFAULT_FOV  # degrees across the latest frame, as delivered
     state: State = "ok"
     problem: str | None = None  # the cause of a fault and how to mend it; never holds a secret
 

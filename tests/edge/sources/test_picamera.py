@@ -52,6 +52,24 @@ def test_the_picture_keeps_the_shape_of_the_sensor(hardware, sensor, shape):
     assert hardware.controls["FrameDurationLimits"] == (50000, 50000)
 
 
+@pytest.mark.parametrize(
+    ("model", "settings", "fov"),
+    [
+        ("imx219", {}, 62.2),
+        ("imx219", {"rotation": 90}, 48.8),  # the module's stated vertical view
+        ("imx219", {"width": 480, "height": 480}, 48.8),
+        ("imx219", {"fov": 120}, 120),
+        ("imx708_wide_noir", {}, 102),
+        ("imx477", {}, 65),  # sold without a lens
+    ],
+)
+def test_the_field_of_view_is_that_of_the_frames_delivered(hardware, model, settings, fov):
+    hardware.model = model
+    with camera(**settings) as source:
+        next_frame(source)
+        assert source.fov == pytest.approx(fov, abs=0.2)
+
+
 def test_luma_is_lent_without_a_copy_and_without_its_padding(hardware):
     scene = np.random.default_rng(0).integers(0, 200, (300, 400), np.uint8)
     hardware.scene = lambda height, width: scene
