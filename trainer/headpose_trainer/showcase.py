@@ -74,7 +74,7 @@ def _frame(faces: np.ndarray, yaw: float, width: int, height: int, zoom: float) 
 
 
 def write_showcase(faces: np.ndarray, project: Path) -> None:
-    fixtures, demo = project / "tests/fixtures/faces", project / "edge/headpose_edge/demo"
+    fixtures, demo = project / "tests/fixtures/faces", project / "edge/headpose_edge/commands"
     for folder in (fixtures, demo, project / "docs/images"):
         folder.mkdir(parents=True, exist_ok=True)
     for yaw in (-80, -45, 0, 45, 80):
@@ -83,7 +83,7 @@ def write_showcase(faces: np.ndarray, project: Path) -> None:
 
     times, yaws = np.array(_SCRIPT + _SCRIPT_RIGHT).T
     codec = cv2.VideoWriter.fourcc(*"mp4v")
-    video = cv2.VideoWriter(str(demo / "clip.mp4"), codec, _FRAME_RATE, (640, 480))
+    video = cv2.VideoWriter(str(demo / "demo.mp4"), codec, _FRAME_RATE, (640, 480))
     tracker, animation = Tracker(), []
     for seconds in np.arange(0, times[-1], 1 / _FRAME_RATE):
         grey = _frame(faces, float(np.interp(seconds, times, yaws)), 640, 480, 1.8)

@@ -43,6 +43,18 @@ def test_only_file_and_yaw_are_required(tmp_path):
     ]
 
 
+def test_eye_labels_are_optional_in_each_row(tmp_path):
+    text = "file,yaw,eyes_closed,eyes_hidden,eye1_x,eye1_y,eye2_x,eye2_y\n"
+    text += "a,1,0.9,0,1,2,3,4\nb,1,,TRUE,,,,\nc,1,0,,,,,\n"
+    assert [
+        (p.eyes_closed, p.eyes_hidden, p.eyes) for p in read_dataset(write(tmp_path, text))
+    ] == [
+        (0.9, False, (1, 2, 3, 4)),
+        (None, True, None),
+        (0, None, None),
+    ]
+
+
 def test_marking_only_the_test_rows_is_enough(tmp_path):
     photos = read_dataset(write(tmp_path, "file,yaw,split\na,1,\nb,2,test\n"))
     assert [photo.split for photo in photos] == ["train", "test"]
@@ -80,6 +92,8 @@ def test_a_narrow_box_is_made_square_and_marked_foreign(tmp_path):
         ("file;yaw;x;y;w;h\na.jpg;1;1,234;2;50;50\n", "ambiguous"),
         ("file;yaw;x;y;w;h\na.jpg;1,5;1.234;2;50;50\n", "ambiguous"),
         ("file,yaw,split\na,1,train\nb,2,test\nc,3,\n", "line 4: no split"),
+        ("file,yaw,eyes_closed\na,1,80\n", "from 0 to 1, not '80'"),
+        ("file,yaw,eye1_x\na,1,80\n", "all of eye1_x"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
     ],
 )

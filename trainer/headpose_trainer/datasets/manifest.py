@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from math import inf
 from pathlib import Path
 from unicodedata import normalize
@@ -18,12 +19,19 @@ SPLITS = {
 }
 
 _GROUPS = ("age", "gender", "race")
+_BOX = ("x", "y", "w", "h")
+_EYES = ("eye1_x", "eye1_y", "eye2_x", "eye2_y")
+_LIMITS = {
+    **{"yaw": 180, "pitch": 180, "roll": 180, "spread": 360},
+    **dict.fromkeys(_BOX + _EYES, 100_000),
+}
+_SHARES = ("eyes_closed", "eyes_hidden")
 _COLUMNS = {
-    **{name: name for name in ("split", "yaw", "pitch", "roll", "spread", *"xywh", *_GROUPS)},
+    **{name: name for name in ("split", *_LIMITS, *_SHARES, *_GROUPS)},
     **dict.fromkeys(["file", "filename", "file name", "file_name", "path", "image"], "file"),
     **dict.fromkeys(["subject", "subject_id", "subject id", "person", "person_id"], "subject"),
 }
-_LIMITS = {"yaw": 180, "pitch": 180, "roll": 180, "spread": 360, **dict.fromkeys("xywh", 100_000)}
+_YES_NO = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 _BLANKS = {"-", "na", "n/a", "#n/a", "nan", "none", "null"}
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", ",": ".", "°": None})
@@ -80,6 +88,7 @@ def _read_photo(
     if split is None:
         raise InputError(f"split must be train or test, not {row['split']!r}")
     name = row["file"].replace("\\", "/")
+    hidden = _read_share(row, "eyes_hidden")
     return Photo(
         path=_locate(folder, name),
         subject=_tidy(row["subject"]).casefold() if "subject" in row else name,
@@ -90,6 +99,9 @@ def _read_photo(
         split=split,
         spread=_read_number(row, "spread"),
         groups={group: _tidy(row[group]) for group in _GROUPS if group in row},
+        eyes_closed=_read_share(row, "eyes_closed"),
+        eyes_hidden=None if hidden is None else hidden >= 0.5,
+        eyes=_read_four(row, _EYES),
     )
 
 
@@ -108,15 +120,31 @@ def _tidy(text: str) -> str:
 
 
 def _read_box(row: dict[str, str]) -> tuple[float, float, float, float] | None:
-    numbers = [number for key in "xywh" if (number := _read_number(row, key)) is not None]
+    box = _read_four(row, _BOX)
+    if box and min(box[2:]) < 4:
+        raise InputError(f"the box is {box[2]:g} by {box[3]:g}; give x, y, w and h in pixels")
+    return box
+
+
+def _read_four(
+    row: dict[str, str], keys: tuple[str, ...]
+) -> tuple[float, float, float, float] | None:
+    numbers = [number for key in keys if (number := _read_number(row, key)) is not None]
     if not numbers:
         return None
     if len(numbers) < 4:
-        raise InputError("a box needs all of x, y, w and h")
-    x, y, w, h = numbers
-    if min(w, h) < 4:
-        raise InputError(f"the box is {w:g} by {h:g}; give x, y, w and h in pixels")
-    return x, y, w, h
+        raise InputError(f"give all of {', '.join(keys[:3])} and {keys[3]}, or none")
+    return numbers[0], numbers[1], numbers[2], numbers[3]
+
+
+def _read_share(row: dict[str, str], key: str) -> float | None:
+    text = row.get(key, "-").lower()
+    if text in _BLANKS:
+        return None
+    with suppress(ValueError):
+        if 0 <= (share := float(_YES_NO.get(text, text).translate(_TYPOGRAPHY))) <= 1:
+            return share
+    raise InputError(f"{key} must be a number from 0 to 1, not {text[:40]!r}")
 
 
 def _read_number(row: dict[str, str], key: str) -> float | None:
@@ -124,7 +152,8 @@ def _read_number(row: dict[str, str], key: str) -> float | None:
     if text is None or text.lower() in _BLANKS:
         return None
     # Beside a yaw with a decimal comma, a point may group thousands too.
-    if key in "xywh" and "," in text + row.get("yaw", "") and _THOUSANDS_OR_DECIMAL.fullmatch(text):
+    in_pixels = key in _BOX + _EYES
+    if in_pixels and "," in text + row.get("yaw", "") and _THOUSANDS_OR_DECIMAL.fullmatch(text):
         raise InputError(f"{key} {text!r} is ambiguous; write it in whole pixels, with digits only")
     try:
         number = float(text.translate(_TYPOGRAPHY))

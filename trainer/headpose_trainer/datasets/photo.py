@@ -17,6 +17,9 @@ class Photo:
     split: str = "train"
     spread: float | None = None  # degrees by which the labelling models disagreed
     groups: dict[str, str] = field(default_factory=dict)  # age, gender and race, where given
+    eyes_closed: float | None = None  # 0 to 1: both eyes are shut or lowered
+    eyes_hidden: bool | None = None  # by dark glasses or deep shadow
+    eyes: tuple[float, float, float, float] | None = None  # x, y, x, y; the picture's left first
 
     @property
     def square(self) -> tuple[float, float, float]:
