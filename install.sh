@@ -155,12 +155,9 @@ prepare_config() {
 compile_kernels() {
   say "Compiling the kernels, which takes minutes on a small board"
   NUMBA_CACHE_DIR=$release/kernels "$release/bin/python" -I - <<'EOF'
-import importlib, pkgutil
-from headpose_edge import model, vision
+from headpose_edge.kernels.loader import kernels
 
-for package in (model, vision):
-    for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-        importlib.import_module(module.name)
+kernels.load()
 EOF
 }
 

@@ -12,8 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
-from headpose_edge.model.bprl import OPERATORS, pattern_planes
-from headpose_edge.model.mblbp import UNIFORM_CODES, plane_spans, uniform_planes
+from headpose_edge.kernels.constants import OPERATORS, UNIFORM_CODES
+from headpose_edge.kernels.loader import kernels
+from headpose_edge.model.mblbp import plane_spans
 from headpose_edge.sources.pictures import read_picture
 from headpose_edge.vision.sampling import crop
 from headpose_trainer.papers.augment import place_of
@@ -64,7 +65,7 @@ def _hog(face):
 
 def _code_histograms(face, planes):
     spans = plane_spans(len(face), planes)
-    ranks = np.split(_RANKS[uniform_planes(face, planes)[1:]], np.cumsum(spans**2)[:-1])
+    ranks = np.split(_RANKS[kernels.uniform_planes(face, planes)[1:]], np.cumsum(spans**2)[:-1])
     return np.sqrt(
         [
             _cell_histograms(plane.reshape(span, span), len(UNIFORM_CODES), 4) / span**2
@@ -91,7 +92,7 @@ def _gabor_lbp(face):
 DESCRIPTORS = {
     "raw": (32, lambda face: face),
     **{
-        name: (32, lambda face, plane=plane: pattern_planes(face)[plane])
+        name: (32, lambda face, plane=plane: kernels.pattern_planes(face)[plane])
         for plane, name in enumerate(OPERATORS)
     },
     "HoG": (64, _hog),

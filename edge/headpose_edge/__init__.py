@@ -15,7 +15,7 @@ _HOMES = {"Estimator": ".vision.estimator", "Face": ".face", "Tracker": ".vision
 
 
 def __getattr__(name: str) -> object:
-    # Importing numba takes most of a second, which `headpose --help` should not pay.
+    # `headpose --help` and `headpose status` should not wait for numpy.
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from headpose_edge.vision.classes import PoseClasses, tilt_name
-from headpose_edge.vision.rotation import from_swing, to_angles, to_matrix, to_swing
+from headpose_edge.vision.rotation import from_facing, to_angles, to_facing, to_matrix
 
 POSES = np.random.default_rng(0).uniform(-1, 1, (200, 3)) * (110, 75, 60)
 
@@ -13,16 +13,16 @@ def test_the_signs_follow_the_convention():
     assert to_matrix(0, 0, 90)[:, 1] == pytest.approx([1, 0, 0])  # the crown to the right
 
 
-def test_matrices_and_swings_give_the_angles_back():
+def test_matrices_and_facings_give_the_angles_back():
     for pose in [*POSES, (0, 0, 20)]:
         assert to_angles(to_matrix(*pose)) == pytest.approx(pose)
-        assert from_swing(*to_swing(*pose)) == pytest.approx(pose)
+        assert from_facing(*to_facing(*pose)) == pytest.approx(pose)
 
 
 def test_turning_the_picture_turns_the_facing_and_adds_to_the_lean():
     for pose in POSES:
-        x, y, lean = to_swing(*pose)
-        turned = to_swing(*to_angles(to_matrix(0, 0, 30) @ to_matrix(*pose)))
+        x, y, lean = to_facing(*pose)
+        turned = to_facing(*to_angles(to_matrix(0, 0, 30) @ to_matrix(*pose)))
         assert turned == pytest.approx([*(to_matrix(0, 0, 30) @ (x, y, 0))[:2], lean + 30])
 
 

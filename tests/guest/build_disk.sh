@@ -51,7 +51,7 @@ chroot "$root" eatmydata dpkg -i /tmp/picamera2.deb
 rm -rf "$package" "$package.deb"
 
 chroot "$root" apt-get clean
-apt_install --download-only python3-venv mosquitto
+apt_install --download-only python3-venv gcc libc6-dev mosquitto
 # The newest releases too, so that an installer which forgot to keep numpy would take them.
 mapfile -t needs < <("$python" -c 'import sys, tomllib
 project = tomllib.load(open(sys.argv[1], "rb"))

@@ -1,7 +1,7 @@
 """Compiling kernels, with a cache whose faults never stop a start.
 
 numba's cache misses changes in other files, so a kernel calls only helpers in its own file, and
-the vector operations of `model/lanes.py`.
+the vector operations of `lanes.py`.
 """
 
 import zlib
@@ -17,6 +17,8 @@ from numba.core.runtime import rtsys
 
 Kernel = Callable[..., Any]
 
+EXPORTS: dict[str, tuple[Kernel, tuple[types.Type, ...]]] = {}
+
 helper = numba.njit(inline="always", error_model="numpy")
 
 
@@ -28,14 +30,24 @@ class _LeanCache(FunctionCache):
         return self._load_overload(signature, context)
 
 
-def source(dtype: types.Type, dimensions: int = 1) -> types.Array:
+def reads(dtype: types.Type, dimensions: int = 1) -> types.Array:
     """The type of a C-ordered array that a kernel only reads."""
     return types.Array(dtype, dimensions, "C", readonly=True)
 
 
-def target(dtype: types.Type, dimensions: int = 1) -> types.Array:
+def writes(dtype: types.Type, dimensions: int = 1) -> types.Array:
     """The type of a C-ordered array that a kernel writes."""
     return types.Array(dtype, dimensions, "C")
+
+
+def export(*arguments: types.Type) -> Callable[[Kernel], Kernel]:
+    """Declare one of the edge's kernels, which is then called as `loader.kernels.NAME`."""
+
+    def declare(function: Kernel) -> Kernel:
+        EXPORTS[function.__name__] = function, arguments
+        return function
+
+    return declare
 
 
 def kernel(*arguments: types.Type, **options: Any) -> Callable[[Kernel], Kernel]:

@@ -2,7 +2,6 @@
 
 numba keeps a plain loop's sums in memory, which is several times slower. These are
 LLVM's portable vector operations, which become AVX2 on x86-64 and NEON on aarch64.
-After a change here, empty numba's cache: it does not look into this file.
 """
 
 from typing import Any
@@ -12,7 +11,8 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-LANES = 32
+from .constants import LANES
+
 _I32 = ir.IntType(32)
 
 intrinsic: Any = extending.intrinsic  # its own annotations count the typing context as an argument

@@ -1,1 +1,3 @@
-"""The model file and the integer-only kernels that run its stages."""
+"""The model file and its stages: checked integer tables, which the kernels run."""
+
+BUNDLED_NAMES = ("default", "mblbp")

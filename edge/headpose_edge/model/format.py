@@ -3,10 +3,9 @@
 import hashlib
 from dataclasses import dataclass, fields
 from functools import cached_property
-from importlib import import_module
 from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgpack
 import msgspec
@@ -14,26 +13,21 @@ import numpy as np
 
 from ..errors import ModelError
 from ..system.atomic import write_atomically
+from . import BUNDLED_NAMES
+from .bprl import BprlForest
+from .cascade import Cascade
+from .mblbp import MblbpForest
+from .refined import RefinedForest
 from .stage import ClassStage, Stage, require
-
-if TYPE_CHECKING:
-    from .cascade import Cascade
-    from .refined import RefinedForest
 
 FORMAT = "headpose-forest"
 VERSION = 1
 CONVENTION = "degrees; +yaw to picture right; +pitch up; +roll clockwise"
 MAX_BYTES = 64 * 2**20
-BUNDLED = {
-    name: Path(__file__).parent / "bundled" / f"{name}.msgpack" for name in ("default", "mblbp")
-}
+BUNDLED = {name: Path(__file__).parent / "bundled" / f"{name}.msgpack" for name in BUNDLED_NAMES}
 
-# A kind's module is imported on first use, because that loads its kernels.
-_CLASSES = {
-    "cascade": "Cascade",
-    "refined": "RefinedForest",
-    "mblbp": "MblbpForest",
-    "bprl": "BprlForest",
+_CLASSES: dict[str, Any] = {
+    stage.kind: stage for stage in (Cascade, RefinedForest, MblbpForest, BprlForest)
 }
 _KINDS_BY_ROLE = {
     "detector": ("cascade",),
@@ -47,9 +41,9 @@ _Length = Annotated[int, msgspec.Meta(ge=0, le=MAX_BYTES)]
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    detector: "Cascade"
-    aligner: "RefinedForest"
-    pose: "RefinedForest | ClassStage"
+    detector: Cascade
+    aligner: RefinedForest
+    pose: RefinedForest | ClassStage
     provenance: dict[str, dict[str, Any]]  # by stage: how it was trained, as JSON values
 
     @property
@@ -162,7 +156,7 @@ def _store_stage(stage: Stage) -> _StoredStage:
 def _build_stage(role: str, stored: _StoredStage) -> Any:
     try:
         require(stored.kind in _KINDS_BY_ROLE[role], f"unknown kind {stored.kind!r}")
-        stage_class = getattr(import_module(f".{stored.kind}", __package__), _CLASSES[stored.kind])
+        stage_class = _CLASSES[stored.kind]
         names = [field.name for field in fields(stage_class)]
         require(stored.tables.keys() == set(names), f"its tables must be {', '.join(names)}")
         return stage_class(**{name: _read_table(name, stored.tables[name]) for name in names})

@@ -10,18 +10,16 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from numba import int8, int16, int32, int64, uint16
 
-from ..kernels.jit import helper, kernel, source
-from ..kernels.lanes import LANES, add_pairs, add_scaled, load, store
+from ..kernels.constants import LANES, Output
+from ..kernels.loader import kernels
 from .features import require_trees_fit, weighted_code_planes
 from .stage import Stage, require, require_number, require_table
 
-# The outputs, and what 4096 means in each. docs/model-format.md explains them.
-FACING_X, FACING_Y, LEAN, SHIFT_X, SHIFT_Y, GROWTH, FACE, TRUST = range(8)
+# What OUTPUT_ONE means in each `Output`.
 OUTPUT_UNITS = np.array([40.0, 40.0, 20.0, 0.125, 0.125, 0.125, 4.0, 2.0])
 OUTPUT_ONE = 4096
-N_OUTPUTS = 8
+N_OUTPUTS = len(Output)
 
 _MAX_PRODUCTS = 1 << 26
 
@@ -89,7 +87,7 @@ class RefinedForest(Stage):
         """Fixed-point outputs, shape (patches, 8), for uint8 patches of (patches, side, side)."""
         if patches.shape[1:] != (self.side, self.side):
             raise ValueError(f"patches must be {self.side}×{self.side}, not {patches.shape[1:]}")
-        return _run_forest(
+        return kernels.run_forest(
             weighted_code_planes(patches, self.block_sizes),
             self._positions,
             self.leaves,
@@ -97,6 +95,7 @@ class RefinedForest(Stage):
             self.layers,
             self.weights,
             self.biases,
+            N_OUTPUTS,
         )
 
 
@@ -104,93 +103,3 @@ def flat_positions(trees: np.ndarray, side: int) -> np.ndarray:
     """Where each tree's code lies in a patch's planes, shape (cells, trees of a cell)."""
     plane, x, y = trees.reshape(-1, trees.shape[2], 3).astype(np.int32).transpose(2, 0, 1)
     return np.ascontiguousarray((plane * side + y) * side + x)
-
-
-@helper
-def _sum_leaves(
-    readings: np.ndarray,
-    positions: np.ndarray,
-    leaves: np.ndarray,
-    cell_biases: np.ndarray,
-    cells: np.ndarray,
-) -> None:
-    for cell in range(len(positions)):
-        total = load(cell_biases, cell * LANES)
-        for tree in range(positions.shape[1]):
-            reading = int64(readings[np.uint32(positions[cell, tree])])
-            leaf = load(leaves, (tree * 256 + (reading & 255)) * LANES)
-            total = add_scaled(total, leaf, reading >> 8)
-        store(cells, cell * LANES, total)
-    for i in range(len(cells)):
-        cells[i] = max(cells[i], 0)
-
-
-@helper
-def _apply_layer(
-    cells: np.ndarray,
-    shape: tuple[int, int],
-    layer: np.ndarray,
-    weights: np.ndarray,
-    biases: np.ndarray,
-) -> tuple[np.ndarray, int]:
-    """The layer's sums, and the side of their grid. `shape` is the input's grid and depth."""
-    grid, depth = shape
-    window, stride, width = int64(layer[0]), int64(layer[1]), int64(layer[2])
-    smaller = (grid - window) // stride + 1
-    count = smaller * smaller
-    sums = np.empty(count * width, np.int32)
-    for unit in range(0, width, LANES):
-        # Two cells at a time share each load of weights, and neither waits for its own last sum.
-        for one in range(0, count, 2):
-            other = min(one + 1, count - 1)
-            start = (one // smaller * grid + one % smaller) * stride * depth
-            gap = (other // smaller * grid + other % smaller) * stride * depth - start
-            first = second = load(biases, unit)
-            at = unit * window * window * depth
-            for row in range(start, start + window * grid * depth, grid * depth):
-                for pair in range(window * depth // 2):
-                    first = add_pairs(first, weights, at, cells, row + 2 * pair)
-                    second = add_pairs(second, weights, at, cells, row + 2 * pair + gap)
-                    at += 2 * LANES
-            store(sums, one * width + unit, first)
-            store(sums, other * width + unit, second)
-    return sums, smaller
-
-
-@kernel(
-    source(uint16, 2),
-    source(int32, 2),
-    source(int8, 3),
-    source(int16, 3),
-    source(int32, 2),
-    source(int16),
-    source(int32),
-)
-def _run_forest(
-    readings: np.ndarray,
-    positions: np.ndarray,
-    leaves: np.ndarray,
-    cell_biases: np.ndarray,
-    layers: np.ndarray,
-    weights: np.ndarray,
-    biases: np.ndarray,
-) -> np.ndarray:
-    scores = np.empty((len(readings), N_OUTPUTS), np.int32)
-    for patch in range(len(readings)):
-        cells = np.empty(cell_biases.size, np.int16)
-        _sum_leaves(readings[patch], positions, leaves, cell_biases, cells)
-        grid, depth, first_weight, first_bias = len(cell_biases), LANES, 0, 0
-        for layer in layers:
-            sums, grid = _apply_layer(
-                cells, (grid, depth), layer, weights[first_weight:], biases[first_bias:]
-            )
-            window, width, shift = int64(layer[0]), int64(layer[2]), layer[3] & 31
-            first_weight += window * window * depth * width
-            first_bias += width
-            depth = width
-            cells = np.empty(len(sums), np.int16)
-            for i in range(len(sums)):
-                cells[i] = min(max(int32(sums[i] >> shift), int32(0)), int32(32767))
-        for i in range(N_OUTPUTS):
-            scores[patch, i] = sums[i] >> shift
-    return scores

@@ -13,19 +13,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import int32, uint8, uint16, uint32
 
 from ..errors import InputError
-from ..kernels.jit import kernel, source
+from ..kernels.constants import INSIDE, LOW
+from ..kernels.loader import kernels
 from .stage import ClassStage, Verdict, require, require_range, require_table
 
-FIRST, SECOND, LOW, HIGH, INSIDE, OUTSIDE = range(6)
 CERTAIN = 10_000  # a leaf's share of 100%
 MAX_CLASSES = 16
 MAX_DEPTH = 24
 MAX_TREES = 1000
-# The row and column of each neighbour in a 3×3 pattern, from the most significant bit down.
-RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +52,7 @@ class TreeStage(ClassStage):
             raise InputError(f"the patch must be uint8 grey, {self.side}×{self.side}")
         values = self.read_values(np.ascontiguousarray(patch))
         yaw, pitch = (
-            sum_leaves(values, self._windows, roots, self.nodes, self._votes)
+            kernels.sum_leaves(values, self._windows, roots, self.nodes, self._votes)
             for roots in (self.yaw_roots, self.pitch_roots)
         )
         return yaw[: len(self.yaw_centres)], pitch[: len(self.pitch_centres)]
@@ -121,30 +118,3 @@ class TreeStage(ClassStage):
 
 def _winner(scores: list[int], centres: np.ndarray) -> float | None:
     return int(centres[scores.index(max(scores))]) / 10 if any(scores) else None
-
-
-@kernel(source(uint8), source(int32), source(int32), source(int32, 2), source(uint16, 2))
-def sum_leaves(
-    values: np.ndarray, windows: np.ndarray, roots: np.ndarray, nodes: np.ndarray, votes: np.ndarray
-) -> np.ndarray:
-    """Add up the votes of the leaves that each window reaches in each tree."""
-    scores = np.zeros(votes.shape[1], np.int64)
-    branches = np.empty(len(windows), np.int32)
-    for root in roots:
-        branches[:] = root
-        walking = root >= 0
-        # All windows step together, so that their chains of dependent loads overlap.
-        while walking:
-            walking = False
-            for i in range(len(windows)):
-                if branches[i] >= 0:
-                    at = uint32(branches[i])
-                    first = int32(values[uint32(windows[i] + nodes[at, FIRST])])
-                    second = int32(values[uint32(windows[i] + nodes[at, SECOND])])
-                    outside = (first - second < nodes[at, LOW]) | (first - second > nodes[at, HIGH])
-                    branches[i] = nodes[at, uint32(INSIDE + outside)]
-                    walking = True
-        for branch in branches:
-            for label in range(len(scores)):
-                scores[label] += votes[uint32(~branch), label]
-    return scores

@@ -1,27 +1,21 @@
 """The steps from a frame to faces that the estimator and the tracker share."""
 
-from collections.abc import Sequence
-from math import dist, exp
+from collections.abc import Iterable, Sequence
+from math import dist
 from pathlib import Path
 from time import perf_counter
 
-import numpy as np
-
-from ..face import Face
+from ..kernels.loader import kernels
 from ..model.format import Model, load_model
-from ..model.stage import ClassStage
-from .classes import PoseClasses
-from .reading import FACE, FACING_X, FACING_Y, SIZE, TRUST, Reading, X, Y, read_one
-from .rotation import face_offset, from_swing
-from .sampling import Raster, cut_patches
+from .pose import pose_reader
+from .reading import Place, Reading, read_one
+from .rotation import face_offset
+from .sampling import Raster
 from .search import CascadeSearch
 from .settings import VisionSettings
 
-# Log odds of a face, chosen on validation photos: what each pass of the aligner must reach,
-# and what the pose stage must reach after them.
+# Log odds of a face, chosen on validation photos: what each pass of the aligner must reach.
 _ALIGNER_FLOORS = (-3.0, -2.0)
-_ALIGNER_ALONE_FLOOR = 4.0
-_POSE_FLOOR = 3.5
 _SECOND_LOOK = 3.0  # a first reading this far below the floor gets no second
 _SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
@@ -36,11 +30,9 @@ class Pipeline:
         self.model = model if isinstance(model, Model) else load_model(model)
         self.settings = settings or VisionSettings()
         self.stage_seconds = {"search": 0.0, "align": 0.0, "pose": 0.0}
-        pose = self.model.pose
-        self.classes, self._floor = PoseClasses(), _POSE_FLOOR
-        if isinstance(pose, ClassStage):
-            self.classes = PoseClasses((pose.yaw_centres / 10).tolist())
-            self._floor = _ALIGNER_ALONE_FLOOR
+        self._pose = pose_reader(self.model)
+        self.classes = self._pose.classes
+        kernels.load()  # now, so that no frame waits for a compiler
         if self.settings.yunet is None:
             self._search = CascadeSearch(self.model.detector, self.settings)
         else:
@@ -58,17 +50,17 @@ class Pipeline:
         """Search for faces other than the `known`, and read the pose of each."""
         start = perf_counter()
         places, patience = self._search.propose(raster, parts)
-        found = self._examine(raster, places.tolist(), known, effort * patience)
+        found = self._examine(raster, map(Place._make, places.tolist()), known, effort * patience)
         heads = list(known)
         for reading in sorted(found, key=_merit, reverse=True):
             if is_another_head(reading, heads):
                 heads.append(reading)
         self.stage_seconds["search"] += perf_counter() - start
-        found = sorted(heads[len(known) :], key=lambda reading: -reading[SIZE])
+        found = sorted(heads[len(known) :], key=lambda reading: -reading.size)
         return found[: self.settings.max_faces - len(known)]
 
     def _examine(
-        self, raster: Raster, places: list[Reading], known: Sequence[Reading], patience: float
+        self, raster: Raster, places: Iterable[Place], known: Sequence[Reading], patience: float
     ) -> list[Reading]:
         """Try the places in turn until too many in a row fail. One head may be read twice."""
         found, sure, misses = [], list(known), 0
@@ -80,52 +72,31 @@ class Pipeline:
             aligned = self._align(raster, place, sure)
             if reading := aligned and self._confirm(raster, aligned):
                 found.append(reading)
-                if _merit(reading) > self._floor + _SURE_MARGIN:
+                if _merit(reading) > self._pose.floor + _SURE_MARGIN:
                     sure.append(reading)
             misses = 0 if reading else misses + 1
         return found
 
-    def _align(self, raster: Raster, place: Reading, others: Sequence[Reading]) -> Reading | None:
+    def _align(
+        self, raster: Raster, place: Place | Reading, others: Sequence[Reading]
+    ) -> Reading | None:
         for floor in _ALIGNER_FLOORS:
-            place = read_one(self.model.aligner, raster, place)
-            if place[FACE] < floor or not is_apart(place, others):
+            place = reading = read_one(self.model.aligner, raster, place)
+            if reading.face < floor or not is_apart(reading, others):
                 return None
-        return place
+        return reading
 
     def _confirm(self, raster: Raster, place: Reading) -> Reading | None:
-        reading = self._read_pose(raster, place)
-        if reading[FACE] < self._floor - _SECOND_LOOK:
+        reading = self._pose.read(raster, place)
+        if reading.face < self._pose.floor - _SECOND_LOOK:
             return None
-        reading = self._read_pose(raster, reading, mirror=True)
-        return reading if reading[FACE] > self._floor and is_plausible(reading, raster) else None
-
-    def _read_pose(self, raster: Raster, place: Reading, mirror: bool = False) -> Reading:
-        """A stage that knows only classes cannot place or verify a face, so the aligner does."""
-        pose = self.model.pose
-        stage = self.model.aligner if isinstance(pose, ClassStage) else pose
-        return read_one(stage, raster, place, mirror)
-
-    def _describe(self, raster: Raster, reading: Reading, face_id: int) -> Face:
-        x, y, size, lean, facing_x, facing_y, face_odds, trust_odds = reading
-        yaw, pitch, roll = from_swing(facing_x, facing_y, lean)
-        yaw = min(max(yaw, -90.0), 90.0)
-        right, down = face_offset(yaw, pitch)
-        x, y = x - right * size, y - down * size
-        box = (round(x - size / 2), round(y - size / 2), round(size), round(size))
-        stage = self.model.pose
-        if not isinstance(stage, ClassStage):
-            confidence = 1 / ((1 + exp(-face_odds)) * (1 + exp(-trust_odds)))
-            return Face(box, yaw, pitch, roll, self.classes.name(yaw), confidence, face_id)
-        patch = np.empty((1, stage.side, stage.side), np.uint8)
-        cut_patches(*raster, np.array([[x, y, size, roll]]), 1.0, patch)
-        verdict = stage.classify(patch[0])
-        pose = self.classes.name(verdict.yaw)
-        return Face(box, verdict.yaw, verdict.pitch, None, pose, verdict.confidence, face_id)
+        reading = self._pose.read(raster, reading, mirror=True)
+        return reading if self._pose.is_found(reading) and is_plausible(reading, raster) else None
 
 
 def _merit(reading: Reading) -> float:
     """An ear or a hairline can look like a face, but seldom like one whose pose is clear."""
-    return reading[FACE] + reading[TRUST]
+    return reading.face + reading.trust
 
 
 def is_another_head(reading: Reading, faces: Sequence[Reading]) -> bool:
@@ -133,26 +104,26 @@ def is_another_head(reading: Reading, faces: Sequence[Reading]) -> bool:
     return all(
         is_apart(reading, [face])
         and is_apart(face, [reading])
-        and dist(_head_centre(reading), _head_centre(face)) > _OWN * max(reading[SIZE], face[SIZE])
+        and dist(_head_centre(reading), _head_centre(face)) > _OWN * max(reading.size, face.size)
         for face in faces
     )
 
 
 def _head_centre(reading: Reading) -> tuple[float, float]:
-    right, down = face_offset(reading[FACING_X], reading[FACING_Y])
-    return reading[X] - right * reading[SIZE], reading[Y] - down * reading[SIZE]
+    right, down = face_offset(reading.facing_x, reading.facing_y)
+    return reading.x - right * reading.size, reading.y - down * reading.size
 
 
 def is_plausible(reading: Reading, raster: Raster) -> bool:
     return (
-        0 < reading[X] < raster.width
-        and 0 < reading[Y] < raster.height
-        and _SMALLEST_FACE < reading[SIZE] < 2 * max(raster.width, raster.height)
+        0 < reading.x < raster.width
+        and 0 < reading.y < raster.height
+        and _SMALLEST_FACE < reading.size < 2 * max(raster.width, raster.height)
     )
 
 
-def is_apart(place: Reading, faces: Sequence[Reading]) -> bool:
+def is_apart(place: Place | Reading, faces: Sequence[Reading]) -> bool:
     """Whether the place's centre lies outside all of these faces."""
     return all(
-        max(abs(place[X] - face[X]), abs(place[Y] - face[Y])) > _OWN * face[SIZE] for face in faces
+        max(abs(place.x - face.x), abs(place.y - face.y)) > _OWN * face.size for face in faces
     )

@@ -43,7 +43,7 @@ def face_offset(yaw: float, pitch: float) -> tuple[float, float]:
     return FACE_DEPTH * sin(radians(yaw)) * cos(radians(pitch)), -FACE_DEPTH * sin(radians(pitch))
 
 
-def to_swing(yaw: float, pitch: float, roll: float) -> tuple[float, float, float]:
+def to_facing(yaw: float, pitch: float, roll: float) -> tuple[float, float, float]:
     """The same orientation as facing x, facing y and lean, which is what the forests learn.
 
     Facing points the way that the nose does in the picture, and its length is the angle away from
@@ -56,7 +56,7 @@ def to_swing(yaw: float, pitch: float, roll: float) -> tuple[float, float, float
     return across * scale, rise * scale, degrees(atan2(xy - yx, xx + yy))
 
 
-def from_swing(facing_x: float, facing_y: float, lean: float) -> tuple[float, float, float]:
+def from_facing(facing_x: float, facing_y: float, lean: float) -> tuple[float, float, float]:
     """Yaw, pitch and roll. No matrix is built, as this runs for every face of every frame."""
     away = hypot(facing_x, facing_y)
     if away < 1e-9:

@@ -1,17 +1,13 @@
 """Grey patches cut from a frame. Only the pixels that a patch needs are read or converted."""
 
-from math import cos, radians, sin
 from typing import NamedTuple
 
 import numpy as np
-from numba import float64, int32, int64, uint8, uint16, uint32, uint64
 from numpy.lib.stride_tricks import as_strided
 
 from ..errors import InputError
 from ..face import MAX_SIDE
-from ..kernels.jit import helper, kernel, source, target
-
-_STRIP_VALUES = 6000  # rows are reduced several at a time, as many as stay in the first cache
+from ..kernels.loader import kernels
 
 
 class Raster(NamedTuple):
@@ -45,177 +41,17 @@ def as_raster(frame: np.ndarray) -> Raster:
 
 def crop(frame: np.ndarray, x: float, y: float, size: float, lean: float, side: int) -> np.ndarray:
     """The square of `size` around (x, y), as side×side grey, undoing a clockwise `lean`."""
-    patches = np.empty((1, side, side), np.uint8)
-    cut_patches(*as_raster(frame), np.array([[x, y, size, lean]], np.float64), 1.0, patches)
-    return patches[0]
+    return cut_patches(as_raster(frame), np.array([[x, y, size, lean]], np.float64), 1.0, side)[0]
 
 
-@helper
-def _reduce(
-    data: np.ndarray,
-    stride: int,
-    channels: int,
-    left: int,
-    top: int,
-    factor: int,
-    out: np.ndarray,
-) -> None:
-    """Fill `out` with grey means of factor×factor blocks, each read at 4×4 points.
+def cut_patches(raster: Raster, places: np.ndarray, reach: float, side: int) -> np.ndarray:
+    """Grey patches, shape (places, side, side), each `reach` times its place's size across.
 
-    The sums run over interleaved channels at every offset. That is thrice the needed work, but
-    contiguous, and so faster than picking pixels out.
+    A place is a row that begins with centre x, centre y, size and lean.
     """
-    rows, columns = out.shape
-    if factor == 1 and channels == 1:
-        for row in range(rows):
-            line, pixels = out[row], data[(top + row) * stride + left :]
-            for i in range(columns):
-                line[i] = pixels[i]
-        return
-    first, second = factor // 8, 3 * factor // 8
-    third, fourth = factor - 1 - second, factor - 1 - first
-    length = columns * factor * channels
-    strip = max(_STRIP_VALUES // length, 1)
-    tall, grey = np.empty(strip * length, np.uint16), np.empty(strip * length, np.uint16)
-    flat, pitch = out.reshape(rows * columns), uint64(factor * channels)
-    for start in range(0, rows, strip):
-        count = min(strip, rows - start)
-        for row in range(count):
-            corner = (top + (start + row) * factor) * stride + left * channels
-            a, b = uint64(corner + first * stride), uint64(corner + second * stride)
-            c, d = uint64(corner + third * stride), uint64(corner + fourth * stride)
-            at = uint64(row * length)
-            for i in range(uint64(length)):
-                tall[at + i] = data[a + i] + data[b + i] + data[c + i] + data[d + i]
-        total = count * length
-        if channels == 1:
-            for i in range(total):
-                grey[i] = 16 * tall[i]
-        else:
-            green, red = tall[1:], tall[2:]
-            for i in range(total - 2):
-                grey[i] = 2 * tall[i] + 9 * green[i] + 5 * red[i]
-        e, f = grey[first * channels :], grey[second * channels :]
-        g, h = grey[third * channels :], grey[fourth * channels :]
-        for i in range(total - factor * channels + 1):
-            tall[i] = e[i] + f[i] + g[i] + h[i] + 128
-        means = flat[start * columns :]
-        for i in range(count * columns):
-            means[i] = tall[uint64(i) * pitch] >> 8
+    return kernels.cut_patches(*raster, places, reach, side)
 
 
-@helper
-def _blocks(low: float, high: float, factor: int, limit: int) -> tuple[int, int]:
-    """The first and the count of the blocks inside the frame that cover low..high."""
-    last = limit // factor - 1
-    first = min(max(int(low / factor) - 1, 0), last)
-    return first, min(max(int(high / factor) + 1, first), last) - first + 1
-
-
-@helper
-def _blend(
-    data: np.ndarray,
-    width: int,
-    height: int,
-    start: tuple[float, float],
-    step: tuple[float, float],
-    out: np.ndarray,
-) -> None:
-    """Bilinear samples on a turned grid; the picture's edge repeats outward.
-
-    `data` has a spare row and a spare byte after the picture, read with weight 0. The three loops
-    are apart so that the first and the last vectorise.
-    """
-    side = len(out)
-    x0, y0 = int(start[0] * 4096), int(start[1] * 4096)
-    dx, dy = int(step[0] * 4096), int(step[1] * 4096)
-    right, bottom = int32((width - 1) * 4096), int32((height - 1) * 4096)
-    count = side * side
-    xs, ys = np.empty(count, np.int32), np.empty(count, np.int32)
-    for row in range(side):
-        row_xs, row_ys = xs[row * side :], ys[row * side :]
-        for i in range(side):
-            row_xs[i] = min(max(int32(x0 - row * dy + i * dx), int32(0)), right)
-            row_ys[i] = min(max(int32(y0 + row * dx + i * dy), int32(0)), bottom)
-    quads = np.empty(count, np.uint32)
-    for i in range(count):
-        quads[i] = (ys[i] >> 12) * width + (xs[i] >> 12)
-    beside, below, diagonal = data[1:], data[width:], data[width + 1 :]
-    for i in range(count):
-        at = quads[i]
-        quads[i] = data[at] | beside[at] << 8 | below[at] << 16 | diagonal[at] << 24
-    flat = out.reshape(count)
-    for i in range(count):
-        quad, across, down = int64(quads[i]), xs[i] >> 5 & 127, ys[i] >> 5 & 127
-        upper = uint16((quad & 255) * (128 - across) + (quad >> 8 & 255) * across)
-        lower = uint16((quad >> 16 & 255) * (128 - across) + (quad >> 24) * across)
-        flat[i] = uint32(upper * (128 - down) + lower * down + 8192) >> 14
-
-
-_RASTER = (source(uint8), int64, int64, int64, int64)
-
-
-@kernel(*_RASTER, source(float64, 2), float64, target(uint8, 3))
-def cut_patches(
-    data: np.ndarray,
-    width: int,
-    height: int,
-    stride: int,
-    channels: int,
-    places: np.ndarray,
-    reach: float,
-    patches: np.ndarray,
-) -> None:
-    """Cut a patch of `reach` times each place's size. A place is centre x, y, size and lean."""
-    side = patches.shape[1]
-    for index in range(len(places)):
-        x, y, lean = places[index, 0], places[index, 1], radians(places[index, 3])
-        step = places[index, 2] * reach / side
-        factor = max(1, min(int(step), width, height))
-        dx, dy = step * cos(lean), step * sin(lean)
-        radius = (abs(dx) + abs(dy)) * side / 2
-        left, columns = _blocks(x - radius, x + radius, factor, width)
-        top, rows = _blocks(y - radius, y + radius, factor, height)
-        near = np.zeros((rows + 1) * columns + 1, np.uint8)
-        blocks = near[: rows * columns].reshape(rows, columns)
-        _reduce(data, stride, channels, left * factor, top * factor, factor, blocks)
-        half = (side - 1) / 2
-        start = (
-            (x - half * (dx - dy)) / factor - left - 0.5,
-            (y - half * (dx + dy)) / factor - top - 0.5,
-        )
-        _blend(near, columns, rows, start, (dx / factor, dy / factor), patches[index])
-
-
-@kernel(*_RASTER, float64, int64)
-def shrink(
-    data: np.ndarray, width: int, height: int, stride: int, channels: int, step: float, margin: int
-) -> np.ndarray:
+def shrink(raster: Raster, step: float, margin: int = 0) -> np.ndarray:
     """The whole frame in grey at `step` pixels to one, its edge repeated for `margin` more."""
-    factor = max(1, min(int(step), width, height))
-    rows, columns = height // factor, width // factor
-    blocks = np.empty((rows, columns), np.uint8)
-    _reduce(data, stride, channels, 0, 0, factor, blocks)
-    if step == factor and margin == 0:
-        return blocks
-    out = np.empty((int(height / step) + 2 * margin, int(width / step) + 2 * margin), np.uint8)
-    ratio = step / factor
-    lefts, weights = np.empty(out.shape[1], np.uint32), np.empty(out.shape[1], np.uint16)
-    for i in range(out.shape[1]):
-        x = int(128 * min(max((i - margin + 0.5) * ratio - 0.5, 0), columns - 1))
-        lefts[i], weights[i] = x >> 7, x & 127
-    mixed = np.zeros(columns + 1, np.uint16)
-    beside = mixed[1:]
-    pairs = np.empty(out.shape[1], np.uint32)
-    for row in range(out.shape[0]):
-        y = int(128 * min(max((row - margin + 0.5) * ratio - 0.5, 0), rows - 1))
-        upper, lower, down = blocks[y >> 7], blocks[min((y >> 7) + 1, rows - 1)], y & 127
-        for i in range(columns):
-            mixed[i] = upper[i] * (128 - down) + lower[i] * down
-        for i in range(len(pairs)):
-            pairs[i] = mixed[lefts[i]] | beside[lefts[i]] << 16
-        line = out[row]
-        for i in range(len(line)):
-            pair, across = int64(pairs[i]), int64(weights[i])
-            line[i] = uint32((pair & 65535) * (128 - across) + (pair >> 16) * across + 8192) >> 14
-    return out
+    return kernels.shrink(*raster, step, margin)

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..face import Face
 from ..model.format import Model
 from .pipeline import Pipeline, is_another_head, is_plausible
-from .reading import FACE, FACING_Y, LEAN, SIZE, Reading, X, Y, read_one
+from .reading import Reading, read_one
 from .sampling import Raster, as_raster
 from .settings import VisionSettings
 from .smoothing import OneEuro
@@ -47,7 +47,7 @@ class _Track:
 
 
 class Tracker(Pipeline):
-    """`model` is a path, "default", "mblbp" or a loaded model. Use one tracker for each stream."""
+    """`model` is a path, a bundled model's name or a loaded model. Use one for each stream."""
 
     def __init__(
         self, model: Model | Path | str | None = None, settings: VisionSettings | None = None
@@ -80,7 +80,7 @@ class Tracker(Pipeline):
         if self._held or self._lost:
             self._follow(raster)
         self._search_due_parts(raster, elapsed)
-        faces = [self._describe(raster, self._smooth(track), track.id) for track in self._held]
+        faces = [self._pose.describe(raster, self._smooth(track), track.id) for track in self._held]
         return sorted(faces, key=lambda face: -face.box[2])
 
     def _follow(self, raster: Raster) -> None:
@@ -93,7 +93,9 @@ class Tracker(Pipeline):
             may_be_doubtful = track in were_held and self._now - track.sure < _LONGEST_DOUBT
             if (
                 reading
-                and reading[FACE] > (_HOLD_FLOOR if may_be_doubtful else self._floor)
+                and (
+                    reading.face > _HOLD_FLOOR if may_be_doubtful else self._pose.is_found(reading)
+                )
                 and is_plausible(reading, raster)
                 and is_another_head(reading, [other.reading for other in self._held])
                 and len(self._held) < self.settings.max_faces
@@ -110,7 +112,7 @@ class Tracker(Pipeline):
         place = track.reading
         if track.at_rest:
             reading = self._time_pose(raster, place)
-            if reading[FACE] > self._floor and _is_near(reading, place):
+            if self._pose.is_found(reading) and _is_near(reading, place):
                 return reading
         start = perf_counter()
         for _ in range(_ALIGNER_PASSES):
@@ -119,11 +121,11 @@ class Tracker(Pipeline):
                 break
             place = aligned
         self.stage_seconds["align"] += perf_counter() - start
-        return self._time_pose(raster, place) if aligned[FACE] > _HOLD_FLOOR else None
+        return self._time_pose(raster, place) if aligned.face > _HOLD_FLOOR else None
 
     def _time_pose(self, raster: Raster, place: Reading) -> Reading:
         start = perf_counter()
-        reading = self._read_pose(raster, place)
+        reading = self._pose.read(raster, place)
         self.stage_seconds["pose"] += perf_counter() - start
         return reading
 
@@ -150,8 +152,9 @@ class Tracker(Pipeline):
         """The lost track that this face most likely is, or a new one."""
 
         def distance(track: _Track) -> float:
-            x, y, size = track.reading[:3]
-            return hypot(reading[X] - x, reading[Y] - y, 2 * (reading[SIZE] - size)) / size
+            last = track.reading
+            growth = reading.size - last.size
+            return hypot(reading.x - last.x, reading.y - last.y, 2 * growth) / last.size
 
         nearest = min(self._lost, key=distance, default=None)
         if nearest and distance(nearest) < 1:
@@ -161,23 +164,27 @@ class Tracker(Pipeline):
 
     def _hold(self, track: _Track, reading: Reading) -> None:
         elapsed = self._now - track.seen
-        box, angles = reading[X : SIZE + 1], reading[LEAN : FACING_Y + 1]
+        box = [reading.x, reading.y, reading.size]
+        angles = [reading.lean, reading.facing_x, reading.facing_y]
         if elapsed < _KEEP_ID / 2:
-            track.box.update(box, elapsed, _BOX_GAIN / reading[SIZE])
+            track.box.update(box, elapsed, _BOX_GAIN / reading.size)
             track.angles.update(angles, elapsed, _ANGLE_GAIN)
         else:
             track.box, track.angles = OneEuro(box), OneEuro(angles)
-        track.at_rest = reading[FACE] > self._floor and _is_near(reading, track.reading)
+        track.at_rest = self._pose.is_found(reading) and _is_near(reading, track.reading)
         track.reading, track.seen = reading, self._now
-        if reading[FACE] > self._floor:
+        if self._pose.is_found(reading):
             track.sure = self._now
         self._held.append(track)
 
     @staticmethod
     def _smooth(track: _Track) -> Reading:
-        return track.box.values + track.angles.values + track.reading[FACE:]
+        (x, y, size), (lean, facing_x, facing_y) = track.box.values, track.angles.values
+        return Reading(
+            x, y, size, lean, facing_x, facing_y, track.reading.face, track.reading.trust
+        )
 
 
 def _is_near(one: Reading, other: Reading) -> bool:
-    moved = hypot(one[X] - other[X], one[Y] - other[Y], one[SIZE] - other[SIZE])
-    return moved < _SETTLED * other[SIZE] and abs(one[LEAN] - other[LEAN]) < _SETTLED_LEAN
+    moved = hypot(one.x - other.x, one.y - other.y, one.size - other.size)
+    return moved < _SETTLED * other.size and abs(one.lean - other.lean) < _SETTLED_LEAN

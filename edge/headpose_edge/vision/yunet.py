@@ -37,7 +37,7 @@ class YunetSearch:
 
     def propose(self, raster: Raster, parts: Sequence[list[float]]) -> Proposals:
         step = max(parts[0][0] / _REDUCED_FACE, 1.0)
-        grey = shrink(*raster, step, 0)
+        grey = shrink(raster, step)
         if min(grey.shape) < 8:
             return NO_PROPOSALS
         self._network.setInputSize(grey.shape[::-1])

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from headpose_edge.model import cascade, features, refined
+from headpose_edge.kernels.loader import kernels
+from headpose_edge.model import features
 from headpose_edge.model.format import load_model
-from headpose_edge.vision import reading
 from support.ir import float_instructions
 from support.small_models import (
     SIZES,
@@ -73,16 +73,14 @@ def test_a_patch_of_another_size_never_reaches_the_kernel():
 
 
 @pytest.mark.parametrize(
-    "kernel",
-    [features._code_planes, features._weighted_code_planes, cascade._scan, refined._run_forest],
-    ids=lambda kernel: kernel.__name__,
+    "kernel", ["code_planes", "weighted_code_planes", "scan_windows", "run_forest"]
 )
 def test_no_floating_point_instruction_lies_between_patch_and_scores(kernel):
-    assert float_instructions(kernel) == []
+    assert float_instructions(getattr(kernels, kernel)) == []
 
 
 def test_floating_point_instructions_would_be_noticed():
-    assert float_instructions(reading._to_frame)
+    assert float_instructions(kernels.to_readings)
 
 
 def test_more_slack_keeps_every_window_and_more():

@@ -7,7 +7,10 @@ import pytest
 from numba import int64
 
 from headpose_edge.errors import InputError, ModelError
+from headpose_edge.kernels.constants import UNIFORM_CODES
 from headpose_edge.kernels.jit import kernel
+from headpose_edge.kernels.loader import kernels
+from headpose_edge.kernels.mblbp import NEAREST_UNIFORM
 from headpose_edge.model import bprl, mblbp, trees
 from headpose_edge.model.format import BUNDLED, decode_model, seal
 from support import twins
@@ -63,9 +66,9 @@ def patch_with_code(code):
 
 
 def test_codes_map_to_the_nearest_of_58_uniform_codes():
-    assert len(mblbp.UNIFORM_CODES) == 58
-    assert mblbp.NEAREST_UNIFORM[0b11100101] == 0b11100111
-    assert mblbp.NEAREST_UNIFORM.tolist() == [twins.nearest_uniform(code) for code in range(256)]
+    assert len(UNIFORM_CODES) == 58
+    assert NEAREST_UNIFORM[0b11100101] == 0b11100111
+    assert NEAREST_UNIFORM.tolist() == [twins.nearest_uniform(code) for code in range(256)]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +81,7 @@ def test_codes_map_to_the_nearest_of_58_uniform_codes():
 )
 def test_uniform_planes_equal_their_twin(side, darkest, planes):
     patch = np.random.default_rng(side).integers(darkest, 256, (side, side), np.uint8)
-    values = mblbp.uniform_planes(patch, np.int32(planes))
+    values = kernels.uniform_planes(patch, np.int32(planes))
     assert values.tolist() == twins.mblbp_values(patch, planes)
 
 
@@ -86,7 +89,7 @@ def test_uniform_planes_equal_their_twin(side, darkest, planes):
 def test_pattern_planes_equal_their_twin(levels):
     face = np.random.default_rng(0).integers(0, levels, (16, 16), np.uint8) * (255 // (levels - 1))
     expected = [twins.patterns(face, y + 1, x + 1) for y, x in np.ndindex(14, 14)]
-    assert bprl.pattern_planes(face).T.tolist() == expected
+    assert kernels.pattern_planes(face).T.tolist() == expected
 
 
 @pytest.mark.parametrize(("stride", "starts"), [(4, range(0, 17, 4)), (7, (1, 8, 15))])
@@ -172,10 +175,10 @@ def test_bad_bprl_tables_are_refused(changes, problem):
 
 
 @pytest.mark.parametrize(
-    "compiled", [mblbp.uniform_planes, bprl.pattern_planes, bprl.run_planes, trees.sum_leaves]
+    "compiled", ["uniform_planes", "pattern_planes", "run_planes", "sum_leaves"]
 )
 def test_no_floating_point_instruction_runs(compiled):
-    assert float_instructions(compiled) == []
+    assert float_instructions(getattr(kernels, compiled)) == []
 
 
 def test_the_ir_check_sees_a_division():

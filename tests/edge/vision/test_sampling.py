@@ -31,7 +31,7 @@ def plain_blend(blocks, x, y):
 @pytest.mark.parametrize("step", [0.8, 1, 2.5, 3, 9.1])
 def test_shrink_equals_its_plain_twin(frame, step):
     factor = max(int(step), 1)
-    blocks, small = plain_blocks(frame, factor), shrink(*as_raster(frame), step, 2)
+    blocks, small = plain_blocks(frame, factor), shrink(as_raster(frame), step, 2)
     assert small.shape == (int(90 / step) + 4, int(130 / step) + 4)
     for row, column in RANDOM.integers(small.shape, size=(200, 2)).tolist():
         x, y = (int(128 * ((i - 1.5) * (step / factor) - 0.5)) for i in (column, row))

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
+from headpose_edge.kernels.constants import FIRST, HIGH, INSIDE, LOW, UNIFORM_CODES
 from headpose_edge.model.format import decode_model, encode_model, load_model
-from headpose_edge.model.mblbp import UNIFORM_CODES, plane_spans
-from headpose_edge.model.trees import FIRST, HIGH, INSIDE, LOW
+from headpose_edge.model.mblbp import plane_spans
 from headpose_edge.sources.pictures import read_picture
 from headpose_trainer.classes import Classes
 from headpose_trainer.papers import mblbp

@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from headpose_edge.model import refined
+from headpose_edge.kernels.constants import Output
+from headpose_edge.kernels.loader import kernels
 from headpose_edge.vision import reading
 from headpose_edge.vision.sampling import crop
 from headpose_trainer.refined.synthesis.sampler import Jitter, Sampler, make_scenery
@@ -29,15 +30,15 @@ def test_the_targets_lead_the_edge_back_to_the_face():
     batch = sampler.draw(60, np.random.default_rng(0))
     scores = np.pad(batch.targets, ((0, 0), (0, 2))) / reading._UNITS
     places = np.tile([32.0, 32, 64, 0], (60, 1))
-    readings = reading._to_frame(places, scores.astype(np.int32), reading._UNITS)
+    readings = kernels.to_readings(places, scores.astype(np.int32), reading._UNITS)
     expected, agreed = find_dots(crop(pixels, 100.5, 90.5, 80, 20, 64)), 0
     for patch, place in zip(batch.patches, readings, strict=True):
         aligned = crop(patch, *place[:4], 64)
-        mirrored = place[reading.FACING_X] < 0
+        mirrored = reading.Reading(*place).facing_x < 0
         dots = find_dots(aligned[:, ::-1].copy() if mirrored else aligned)
         agreed += np.abs(dots - expected).max() <= 1
     assert agreed >= 54  # a moved border now and then hides a dot
-    assert 15 < (batch.targets[:, refined.FACING_X] < 0).sum() < 45
+    assert 15 < (batch.targets[:, Output.FACING_X] < 0).sum() < 45
     assert np.hypot(*batch.targets[:, :2].T) == pytest.approx(np.hypot(40, 20))
 
 

@@ -8,7 +8,9 @@ from itertools import groupby
 
 import numpy as np
 
-from headpose_edge.model.bprl import OPERATORS, STATISTICS, BprlForest, pattern_planes, run_planes
+from headpose_edge.kernels.constants import OPERATORS
+from headpose_edge.kernels.loader import kernels
+from headpose_edge.model.bprl import STATISTICS, BprlForest
 from headpose_edge.model.trees import CERTAIN
 
 from ..classes import Classes
@@ -55,7 +57,9 @@ class BprlLearner:
         )
 
     def _take(self, rows: slice, faces: list[np.ndarray]) -> None:
-        self.values[rows] = [run_planes(pattern_planes(face), self.run_tables) for face in faces]
+        self.values[rows] = [
+            kernels.run_planes(kernels.pattern_planes(face), self.run_tables) for face in faces
+        ]
 
     def _grow(
         self, labels: np.ndarray, rows: np.ndarray, n_classes: int, rng: np.random.Generator

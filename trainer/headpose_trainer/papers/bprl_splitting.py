@@ -3,7 +3,7 @@
 import numpy as np
 from numba import boolean, float64, int64, uint8, uint32, uint64
 
-from headpose_edge.kernels.jit import helper, kernel, source
+from headpose_edge.kernels.jit import helper, kernel, reads
 
 N_THRESHOLDS = 20
 
@@ -47,12 +47,12 @@ def _gain(inside: int, total: int, as_printed: bool) -> float:
 
 
 @kernel(
-    source(uint8),
-    source(int64),
-    source(int64),
-    source(uint8),
-    source(uint32, 3),
-    source(int64, 2),
+    reads(uint8),
+    reads(int64),
+    reads(int64),
+    reads(uint8),
+    reads(uint32, 3),
+    reads(int64, 2),
     boolean,
     float64,
 )

@@ -4,13 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from headpose_edge.model.mblbp import (
-    LEVELS,
-    UNIFORM_CODES,
-    MblbpForest,
-    plane_spans,
-    uniform_planes,
-)
+from headpose_edge.kernels.constants import LEVELS, UNIFORM_CODES
+from headpose_edge.kernels.loader import kernels
+from headpose_edge.model.mblbp import MblbpForest, plane_spans
 
 from ..classes import Classes
 from ..datasets import Photo
@@ -49,7 +45,7 @@ class MblbpLearner:
 
     def _take(self, rows: slice, patches: list[np.ndarray]) -> None:
         codes = np.array(
-            [uniform_planes(patch, self.planes).take(self.features) for patch in patches]
+            [kernels.uniform_planes(patch, self.planes).take(self.features) for patch in patches]
         )
         store_ranks(codes, rows.start, self.ranks)
 

@@ -8,8 +8,8 @@ candidate gets a quick search that moves one bound at a time, and the winner get
 import numpy as np
 from numba import float64, int32, int64, uint8, uint32, uint64
 
-from headpose_edge.kernels.jit import helper, kernel, source, target
-from headpose_edge.model.mblbp import UNIFORM_CODES
+from headpose_edge.kernels.constants import UNIFORM_CODES
+from headpose_edge.kernels.jit import helper, kernel, reads, writes
 
 N_RANKS = len(UNIFORM_CODES)
 _RANKS = np.searchsorted(UNIFORM_CODES, np.arange(256)).astype(np.uint8)
@@ -17,7 +17,7 @@ _WIDTH = 16  # a row of counts: one for each class, and last, their sum
 _SUM = _WIDTH - 1
 
 
-@kernel(source(uint8, 2), int64, target(uint8, 2))
+@kernel(reads(uint8, 2), int64, writes(uint8, 2))
 def store_ranks(codes: np.ndarray, start: int, ranks: np.ndarray) -> None:
     """Codes (samples, features) become columns of `ranks`, where each feature is one row."""
     for feature in range(codes.shape[1]):
@@ -86,16 +86,16 @@ def _move_bound(
 
 
 @kernel(
-    source(uint8, 2),
-    source(uint32),
-    source(int64),
-    source(uint8),
-    source(int32),
+    reads(uint8, 2),
+    reads(uint32),
+    reads(int64),
+    reads(uint8),
+    reads(int32),
     int64,
-    source(int32, 2),
-    source(int64),
-    source(int64),
-    source(float64),
+    reads(int32, 2),
+    reads(int64),
+    reads(int64),
+    reads(float64),
 )
 def find_intervals(
     ranks: np.ndarray,

@@ -9,7 +9,8 @@ import numpy as np
 
 from headpose_edge.errors import InputError
 from headpose_edge.model.stage import ClassStage
-from headpose_edge.vision.rotation import from_swing, to_swing
+from headpose_edge.vision.reading import read_angles
+from headpose_edge.vision.rotation import from_facing, to_facing
 from headpose_edge.vision.sampling import crop
 
 from ..classes import Classes, nearest_class
@@ -52,16 +53,14 @@ def read_pose(
     """Yaw and pitch from the photo's own box, with no detector or aligner."""
     if isinstance(stage, ClassStage):
         return stage.classify(crop(picture, *place_of(photo), stage.side))[:2]
-    from headpose_edge.vision.reading import read_angles
-
     assert photo.box is not None
     return read_angles(stage, picture, photo.box)[:2]
 
 
 def _assume_upright(photo: Photo) -> Photo:
     """A roll of zero would say that a raised profile leans far over, and turn its crop."""
-    facing_x, facing_y, _ = to_swing(photo.yaw, photo.pitch or 0.0, 0.0)
-    return replace(photo, roll=from_swing(facing_x, facing_y, 0.0)[2])
+    facing_x, facing_y, _ = to_facing(photo.yaw, photo.pitch or 0.0, 0.0)
+    return replace(photo, roll=from_facing(facing_x, facing_y, 0.0)[2])
 
 
 def _require_two_classes(photos: Sequence[Photo], classes: Classes) -> None:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headpose_edge.errors import InputError
-from headpose_edge.model.trees import CERTAIN, INSIDE
+from headpose_edge.kernels.constants import INSIDE
+from headpose_edge.model.trees import CERTAIN
 
 from ..classes import Classes, nearest_class
 from ..workers import run_all

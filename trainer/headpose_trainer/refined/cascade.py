@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from numba import float32, int64, uint8
 
-from headpose_edge.kernels.jit import kernel, source
-from headpose_edge.model.cascade import GROUP, Cascade
+from headpose_edge.kernels.constants import GROUP, MARGIN
+from headpose_edge.kernels.jit import kernel, reads
+from headpose_edge.model.cascade import Cascade
 from headpose_edge.model.features import code_planes
 from headpose_edge.vision.sampling import as_raster, shrink
-from headpose_edge.vision.search import MARGIN
 
 from .synthesis.sampler import Jitter, Sampler
 from .synthesis.scenes import Scenes
@@ -110,7 +110,7 @@ def _false_windows(
         scene = scenes.draw(random)
         raster = as_raster(scene.pixels)
         for step in random.uniform(1.1, 1.7) * 1.5 ** np.arange(4):
-            level = shrink(*raster, step, MARGIN)
+            level = shrink(raster, step, MARGIN)
             corners = cascade.scan(level)[:, :2]
             centres = (corners + SIDE / 2 - MARGIN) * step
             places = np.column_stack([centres, np.full(len(centres), step * cascade.face_pixels)])
@@ -148,7 +148,7 @@ def _best_tree(
     )
 
 
-@kernel(source(uint8, 2), source(int64), source(float32))
+@kernel(reads(uint8, 2), reads(int64), reads(float32))
 def _histograms(codes: np.ndarray, candidates: np.ndarray, weights: np.ndarray) -> np.ndarray:
     sums = np.zeros((len(candidates), 256), np.float32)
     for row, tree in enumerate(candidates):

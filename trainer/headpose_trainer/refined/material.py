@@ -102,7 +102,7 @@ def read_backgrounds(folder: Path | None) -> list[np.ndarray]:
             log.warning("left out %s", error)
             continue
         pictures.append(
-            shrink(*as_raster(picture), max(max(picture.shape) / _BACKGROUND_SIDE, 1), 0)
+            shrink(as_raster(picture), max(max(picture.shape) / _BACKGROUND_SIDE, 1), 0)
         )
     pictures = [picture for picture in pictures if min(picture.shape) >= 64]
     if not pictures:

@@ -6,9 +6,10 @@ from math import sqrt
 import numpy as np
 from numba import float32, int32, int64, uint16
 
-from headpose_edge.kernels.jit import kernel, source, target
-from headpose_edge.kernels.lanes import LANES, add_scaled, load, store
-from headpose_edge.model.features import MEAN_WEIGHT, weighted_code_planes
+from headpose_edge.kernels.constants import LANES, MEAN_WEIGHT
+from headpose_edge.kernels.jit import kernel, reads, writes
+from headpose_edge.kernels.lanes import add_scaled, load, store
+from headpose_edge.model.features import weighted_code_planes
 from headpose_edge.model.refined import N_OUTPUTS, flat_positions
 
 
@@ -109,7 +110,7 @@ class Network:
         return gradients[::-1]
 
 
-@kernel(source(uint16, 2), source(int32, 2), source(float32, 3), source(float32, 2))
+@kernel(reads(uint16, 2), reads(int32, 2), reads(float32, 3), reads(float32, 2))
 def _sum_leaves(
     planes: np.ndarray, positions: np.ndarray, leaves: np.ndarray, biases: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -132,7 +133,7 @@ def _sum_leaves(
     return cells, readings
 
 
-@kernel(source(uint16, 3), source(float32, 3))
+@kernel(reads(uint16, 3), reads(float32, 3))
 def _leaf_gradients(readings: np.ndarray, slopes: np.ndarray) -> np.ndarray:
     count, n_cells, n_trees = readings.shape
     gradients = np.zeros((n_trees, 256, LANES), np.float32)
@@ -146,14 +147,14 @@ def _leaf_gradients(readings: np.ndarray, slopes: np.ndarray) -> np.ndarray:
     return gradients
 
 
-@kernel(target(float32, 2), source(float32), float32)
+@kernel(writes(float32, 2), reads(float32), float32)
 def _add_biases(sums: np.ndarray, biases: np.ndarray, floor: float) -> None:
     for row in range(len(sums)):
         for i in range(len(biases)):
             sums[row, i] = max(sums[row, i] + biases[i], floor)
 
 
-@kernel(source(float32), source(int32), source(float32, 3))
+@kernel(reads(float32), reads(int32), reads(float32, 3))
 def _scatter(window_slopes: np.ndarray, taps: np.ndarray, activations: np.ndarray) -> np.ndarray:
     """Add each window's slopes back to the cells that it read, where they were active."""
     count, n_cells, depth = activations.shape

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import float32
 
-from headpose_edge.kernels.jit import kernel, source, target
+from headpose_edge.kernels.jit import kernel, reads, writes
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _orthogonalise(matrix: np.ndarray) -> np.ndarray:
     return matrix @ whitening
 
 
-@kernel(target(float32), source(float32), target(float32, 2), float32, float32)
+@kernel(writes(float32), reads(float32), writes(float32, 2), float32, float32)
 def _adam(
     parameter: np.ndarray, gradient: np.ndarray, moments: np.ndarray, rate: float, kept: float
 ) -> None:

@@ -7,8 +7,7 @@ from math import ceil, floor, log2, sqrt
 
 import numpy as np
 
-from headpose_edge.kernels.lanes import LANES
-from headpose_edge.model.features import FULL_WEIGHT
+from headpose_edge.kernels.constants import FULL_WEIGHT, LANES
 from headpose_edge.model.refined import N_OUTPUTS, OUTPUT_ONE, RefinedForest
 
 from .network import Network

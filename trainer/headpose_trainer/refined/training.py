@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from headpose_edge.model.refined import FACE, LEAN, OUTPUT_UNITS, TRUST
+from headpose_edge.kernels.constants import Output
+from headpose_edge.model.refined import OUTPUT_UNITS
 
 from .network import Network
 from .optimiser import Optimiser, Rates
@@ -78,12 +79,12 @@ class Training:
 def _loss_slopes(outputs: np.ndarray, batch: Batch) -> tuple[np.ndarray, float]:
     """Huber's loss on the geometry of faces, and logistic loss on the face and trust outputs."""
     is_face = ~np.isnan(batch.targets[:, 0])
-    misses = np.nan_to_num(outputs[:, :FACE] - batch.targets / OUTPUT_UNITS[:FACE])
-    facing_errors = np.linalg.norm(misses[:, :LEAN] * OUTPUT_UNITS[:LEAN], axis=1)
-    chances = expit(outputs[:, FACE:] * OUTPUT_UNITS[FACE:])
+    misses = np.nan_to_num(outputs[:, : Output.FACE] - batch.targets / OUTPUT_UNITS[: Output.FACE])
+    facing_errors = np.linalg.norm(misses[:, : Output.LEAN] * OUTPUT_UNITS[: Output.LEAN], axis=1)
+    chances = expit(outputs[:, Output.FACE :] * OUTPUT_UNITS[Output.FACE :])
     slopes = np.empty_like(outputs)
-    slopes[:, :FACE] = (misses / 0.05).clip(-1, 1) * (is_face * batch.certainties)[:, None]
+    slopes[:, : Output.FACE] = (misses / 0.05).clip(-1, 1) * (is_face * batch.certainties)[:, None]
     # Labels short of 0 and 1 keep the face score from growing without end.
-    slopes[:, FACE] = chances[:, 0] - np.where(is_face, 0.9995, 0.0005)
-    slopes[:, TRUST] = (chances[:, 1] - (facing_errors < TRUSTED_DEGREES)) * is_face
+    slopes[:, Output.FACE] = chances[:, 0] - np.where(is_face, 0.9995, 0.0005)
+    slopes[:, Output.TRUST] = (chances[:, 1] - (facing_errors < TRUSTED_DEGREES)) * is_face
     return slopes, float(facing_errors.sum() / max(is_face.sum(), 1))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headpose_edge.model.bprl import OPERATORS, BprlForest
+from headpose_edge.kernels.constants import FIRST, LOW, OPERATORS
+from headpose_edge.model.bprl import BprlForest
 from headpose_edge.model.mblbp import MblbpForest, plane_spans
 from headpose_edge.model.refined import RefinedForest
-from headpose_edge.model.trees import FIRST, LOW
 
 from ..papers.methods import PoseStage
 

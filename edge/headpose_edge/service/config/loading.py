@@ -12,6 +12,7 @@ from msgspec import Meta, field, structs
 
 from ...attention.settings import PROFILE_DEFAULTS, AttentionSettings
 from ...errors import InputError
+from ...model import BUNDLED_NAMES
 from ...mqtt.settings import BrokerSettings, MqttSettings, check_topic
 from ...preview.settings import PreviewSettings
 from ...sources.settings import CameraSettings
@@ -22,7 +23,6 @@ from .messages import in_plain_words, toml_advice
 MAX_BYTES = 2**20
 MAX_TEXT_LENGTH = 16_000  # room for a token as the password; MQTT allows 65,535 bytes
 
-_BUNDLED_MODELS = ("default", "mblbp")
 _SECRET_FILES = ("password_file", "ca_file", "cert_file", "key_file")
 
 
@@ -159,7 +159,7 @@ def _locate_files(config: Config, folder: Path, flags: Mapping[str, Any]) -> Con
         return structs.replace(broker, **paths)
 
     model, camera, vision = config.model, config.camera, config.vision
-    if "model" not in flags and model not in _BUNDLED_MODELS:
+    if "model" not in flags and model not in BUNDLED_NAMES:
         model = beside(model)
     if name := camera.password_file:
         camera = structs.replace(camera, password_file=secret(name))

@@ -6,7 +6,7 @@ import numpy as np
 
 from headpose_edge.model.cascade import Cascade
 from headpose_edge.model.refined import RefinedForest
-from headpose_edge.vision.reading import FACE, LEAN, SIZE, X, Y, read
+from headpose_edge.vision.reading import Place, Reading, read
 from headpose_edge.vision.sampling import as_raster, crop
 from headpose_edge.vision.search import CascadeSearch
 from headpose_edge.vision.settings import VisionSettings
@@ -46,7 +46,9 @@ def mine_false_faces(
             (likely, read(pose or aligner, raster, likely)),
         ):
             # A place that the stage carries onto the real face is no mistake.
-            rows = np.column_stack([places[:, :4], readings[:, FACE], np.full(len(places), number)])
+            rows = np.column_stack(
+                [places[:, :4], Reading(*readings.T).face, np.full(len(places), number)]
+            )
             found.append(rows[scene.is_faceless(places) & scene.is_faceless(readings)])
     rows = np.concatenate(found)
     # Some luck in the choice keeps the easier mistakes from being forgotten.
@@ -55,15 +57,15 @@ def mine_false_faces(
     tiles = []
     for number in np.unique(rows[:, 5]).astype(int).tolist():
         pixels = scenes.draw(np.random.default_rng([*seed, number])).pixels
-        tiles += [_cut(pixels, place) for place in rows[rows[:, 5] == number]]
+        tiles += [_cut(pixels, Place(*row[:4])) for row in rows[rows[:, 5] == number]]
     return tiles
 
 
 def _likely(readings: np.ndarray, floor: float) -> np.ndarray:
-    return readings[readings[:, FACE] > floor]
+    return readings[Reading(*readings.T).face > floor]
 
 
-def _cut(pixels: np.ndarray, place: np.ndarray) -> Tile:
-    side = ceil(_CONTEXT * min(max(place[SIZE], 16), _LARGEST_FACE))
-    patch = crop(pixels, place[X], place[Y], _CONTEXT * place[SIZE], place[LEAN], side)
+def _cut(pixels: np.ndarray, place: Place) -> Tile:
+    side = ceil(_CONTEXT * min(max(place.size, 16), _LARGEST_FACE))
+    patch = crop(pixels, place.x, place.y, _CONTEXT * place.size, place.lean, side)
     return Tile(patch, side / 2, side / 2, side / _CONTEXT)

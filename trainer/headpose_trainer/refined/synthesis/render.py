@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numba import float32, float64, int64, uint8, uint64
 
-from headpose_edge.kernels.jit import Kernel, kernel, source, target
+from headpose_edge.kernels.jit import Kernel, kernel, reads, writes
 from headpose_edge.vision.rotation import FACE_DEPTH
 
 # A row of `views`: the tile's affine sampling grid, then where the face lands in the patch.
@@ -254,15 +254,15 @@ def _blur(size: float, spare: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel(
-    source(uint8),
-    source(int64, 2),
-    source(float64, 2),
-    source(float64, 2),
-    source(uint8, 3),
-    source(float32),
+    reads(uint8),
+    reads(int64, 2),
+    reads(float64, 2),
+    reads(float64, 2),
+    reads(uint8, 3),
+    reads(float32),
     float64,
     int64,
-    target(uint8, 3),
+    writes(uint8, 3),
     fastmath=True,
 )
 def render(

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from headpose_edge.errors import InputError
-from headpose_edge.vision.rotation import face_offset, to_swing
+from headpose_edge.vision.rotation import face_offset, to_facing
 
 from ...datasets.photo import Photo
 
@@ -53,7 +53,7 @@ def cut_tile(photo: Photo, picture: np.ndarray, on_box: bool = False) -> Tile:
     pixels = picture[top:bottom, left:right].copy()
     if min(*pixels.shape, size) < 8:
         raise InputError(f"{photo.path}: the face box is outside the picture, or too small")
-    swing = to_swing(photo.yaw, photo.pitch or 0.0, photo.roll or 0.0)
+    swing = to_facing(photo.yaw, photo.pitch or 0.0, photo.roll or 0.0)
     certainty = 1 / (1 + ((photo.spread or 0.0) / 6) ** 2)
     tile = Tile(pixels, x - left, y - top, size, swing, certainty)
     return tile.resized(_LARGEST_FACE) if size > _LARGEST_FACE else tile

@@ -1,0 +1,86 @@
+"""Reading a face's pose, with a stage that knows angles or one that knows only classes."""
+
+from math import exp
+
+import numpy as np
+
+from ..face import Face
+from ..model.format import Model
+from ..model.refined import RefinedForest
+from ..model.stage import ClassStage
+from .classes import PoseClasses
+from .reading import Place, Reading, read, read_one
+from .rotation import face_offset, from_facing
+from .sampling import Raster, cut_patches
+
+_DOUBTFUL = 4.5  # log odds that the direction is right
+_NUDGES = np.array([(0.02, 0.02, 0, 0), (-0.02, -0.02, 0.03, 0), (0.02, -0.02, -0.03, 0)])
+
+
+class PoseReader:
+    """Places, verifies and describes a face with a refined pose stage."""
+
+    floor = 3.5  # log odds of a face at which one counts as found; chosen on validation photos
+
+    def __init__(self, stage: RefinedForest) -> None:
+        self._stage = stage
+        self.classes = PoseClasses()
+
+    def read(self, raster: Raster, place: Place | Reading, mirror: bool = False) -> Reading:
+        return read_one(self._stage, raster, place, mirror)
+
+    def is_found(self, reading: Reading) -> bool:
+        return reading.face > self.floor
+
+    def steady(self, raster: Raster, reading: Reading) -> Reading:
+        """Average a doubtful face over nearby places, as a tracker does over frames."""
+        if reading.trust > _DOUBTFUL:
+            return reading
+        places = (reading.x, reading.y, reading.size, reading.lean) + _NUDGES * reading.size
+        others = read(self._stage, raster, places, mirror=True)
+        return Reading._make(np.mean([reading, *others], axis=0).tolist())
+
+    def describe(self, raster: Raster, reading: Reading, face_id: int) -> Face:
+        head, yaw, pitch = _locate_head(reading)
+        confidence = 1 / ((1 + exp(-reading.face)) * (1 + exp(-reading.trust)))
+        return Face(_box(head), yaw, pitch, head.lean, self.classes.name(yaw), confidence, face_id)
+
+
+class ClassReader(PoseReader):
+    """A stage that knows only classes cannot place or verify a face, so the aligner does."""
+
+    floor = 4.0
+
+    def __init__(self, aligner: RefinedForest, classifier: ClassStage) -> None:
+        super().__init__(aligner)
+        self._classifier = classifier
+        self.classes = PoseClasses((classifier.yaw_centres / 10).tolist())
+
+    def steady(self, raster: Raster, reading: Reading) -> Reading:
+        return reading
+
+    def describe(self, raster: Raster, reading: Reading, face_id: int) -> Face:
+        head, _, _ = _locate_head(reading)
+        patch = cut_patches(raster, np.array([head]), 1.0, self._classifier.side)[0]
+        yaw, pitch, confidence = self._classifier.classify(patch)
+        return Face(_box(head), yaw, pitch, None, self.classes.name(yaw), confidence, face_id)
+
+
+def pose_reader(model: Model) -> PoseReader:
+    if isinstance(model.pose, ClassStage):
+        return ClassReader(model.aligner, model.pose)
+    return PoseReader(model.pose)
+
+
+def _locate_head(reading: Reading) -> tuple[Place, float, float]:
+    """The place of the face's box, which leans by the head's roll; then yaw and pitch."""
+    yaw, pitch, roll = from_facing(reading.facing_x, reading.facing_y, reading.lean)
+    yaw = min(max(yaw, -90.0), 90.0)
+    right, down = face_offset(yaw, pitch)
+    size = reading.size
+    return Place(reading.x - right * size, reading.y - down * size, size, roll), yaw, pitch
+
+
+def _box(head: Place) -> tuple[int, int, int, int]:
+    x, y, size, _ = head
+    return round(x - size / 2), round(y - size / 2), round(size), round(size)
