@@ -3,7 +3,6 @@
 import argparse
 import time
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,8 +10,7 @@ from headpose_edge import Tracker
 from headpose_edge.attention import Monitor
 from headpose_edge.attention.calibration import FILE_NAME, Calibration, store
 from headpose_edge.attention.settings import PROFILE_DEFAULTS, AttentionSettings
-from headpose_edge.preview import Preview
-from headpose_edge.preview.settings import PreviewSettings
+from headpose_edge.preview.snapshots import Snapshots
 from headpose_edge.sources import CameraSettings, open_source
 from headpose_edge.vision.settings import VisionSettings
 
@@ -32,15 +30,13 @@ def measure(clip: Path, profile: str | None, folder: Path) -> dict[str, float]:
         return result
 
     frames = 0
-    with (
-        open_source(CameraSettings(str(clip), fast=True)) as source,
-        closing(Preview(PreviewSettings(enabled=True, port=0))) as preview,
-    ):
+    snapshots = Snapshots(dict)
+    with open_source(CameraSettings(str(clip), fast=True)) as source:
         for frame in source.frames():
             frames += 1
             faces = timed("tracker", tracker.update, frame.pixels, frame.seconds)
             observation = timed("monitor", monitor.update, faces, frame.pixels, frame.seconds)
-            timed("preview", preview.show, frame.pixels, observation)
+            timed("preview", snapshots.offer, frame.pixels, observation)
     return {name: 1e6 * total / frames for name, total in totals.items()}
 
 

@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from .options import add_settings, read_settings
+from .options import add_settings, given_flags, read_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,10 +12,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..service.process import run_service
+    from ..service.process import Origin, run_service
     from ..system.logs import start_logging
     from ..system.state import state_directory
 
     start_logging()
-    run_service(partial(read_settings, arguments), state_directory())
+    origin = arguments.config and Origin(
+        path=str(arguments.config.absolute()), flags=given_flags(arguments)
+    )
+    run_service(partial(read_settings, arguments), state_directory(), origin=origin)
     return 0

@@ -1,10 +1,11 @@
-"""The preview's web server. It only shows: no request changes anything."""
+"""The page's web server. As the preview it only shows: no request changes anything."""
 
-import json
 import logging
 import re
 import socket
+import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -12,16 +13,13 @@ from importlib.resources import files
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-import numpy as np
+import msgspec
 
-from ..attention.observation import Observation
-from ..attention.settings import AttentionSettings
-from ..attention.zones import Zones
 from ..errors import InputError
-from .settings import PreviewSettings
-from .snapshots import Snapshots
 
 log = logging.getLogger(__name__)
+
+LOOPBACK = "127.0.0.1"
 
 # A site that points its own name at 127.0.0.1 would otherwise see the camera through the user's
 # browser. Any port will do, since a tunnel may change it.
@@ -32,102 +30,46 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_FILES = {
-    "/": ("page.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
+_FILES = {f"/{file.name}": file for file in (files(__package__) / "page").iterdir()}
+_KINDS = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 
 
-class Preview:
-    """Serves the page at `url` until it is closed. Unless enabled, it opens nothing."""
-
-    def __init__(
-        self,
-        settings: PreviewSettings,
-        attention: AttentionSettings | None = None,
-        device: str = "",
-    ) -> None:
-        self._snapshots = Snapshots()
-        self._server: _Server | None = None
-        self.url: str | None = None
-        if not settings.enabled:
-            return
-        layout = _layout(attention or AttentionSettings(), device)
-        try:
-            self._server = _Server(settings.port, self._snapshots, layout)
-        except OSError as error:
-            raise InputError(
-                f"cannot serve the preview on port {settings.port}: {error.strerror}; "
-                "set another as preview.port"
-            ) from error
-        self.url = f"http://127.0.0.1:{self._server.server_address[1]}/"
-
-    def show(self, pixels: np.ndarray | None, observation: Observation) -> None:
-        """Offer a frame, or None when the camera has none. It is copied only for a watcher."""
-        self._snapshots.offer(pixels, observation)
-
-    def close(self) -> None:
-        if self._server:
-            self._server.close()
-            self._server = None
+class Refusal(Exception):
+    def __init__(self, status: HTTPStatus, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
-def _layout(settings: AttentionSettings, device: str) -> dict[str, Any]:
-    return {
-        "device": device,
-        "profile": settings.profile,
-        "region": settings.subject.region,
-        "ignore": settings.subject.ignore,
-        "zones": [zone._asdict() for zone in Zones(settings).all],
-    }
-
-
-class _Server(ThreadingTCPServer):
-    allow_reuse_address = True
-    daemon_threads = True
-
-    def __init__(self, port: int, snapshots: Snapshots, layout: dict[str, Any]) -> None:
-        super().__init__(("127.0.0.1", port), _Handler)
-        self.snapshots = snapshots
-        self.layout = layout
-        self.is_closed = False
-        self._thread = threading.Thread(target=self._serve, name="preview", daemon=True)
-        self._thread.start()
-
-    def _serve(self) -> None:
-        while not self.is_closed:  # serve_forever would wake twice a second
-            self.handle_request()
-
-    def close(self) -> None:
-        self.is_closed = True
-        with suppress(OSError):
-            socket.create_connection(self.socket.getsockname(), timeout=1).close()  # wakes it
-        self._thread.join(1)
-        self.server_close()
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        log.debug("a preview request failed", exc_info=True)  # mostly a tab that was closed
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
+class PageHandler(BaseHTTPRequestHandler):
+    server: "PageServer"
     timeout = 10
+    script = "/preview.js"
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
-        if not _LOOPBACK_HOST.fullmatch(self.headers.get("Host", "")):
-            self._send(HTTPStatus.FORBIDDEN, "text/plain", b"Open the preview as localhost.\n")
-        elif path in _FILES:
-            name, kind = _FILES[path]
-            self._send(HTTPStatus.OK, kind, files(__package__).joinpath(name).read_bytes())
-        elif path != "/snapshot":
-            self._send(HTTPStatus.NOT_FOUND, "text/plain", b"There is no such page.\n")
-        elif snapshot := self.server.snapshots.take():
-            body = json.dumps(snapshot | {"layout": self.server.layout}).encode()
-            self._send(HTTPStatus.OK, "application/json", body)
+        if file := _FILES.get({"/": "/index.html", "/main.js": self.script}.get(path, path)):
+            self._send(HTTPStatus.OK, _KINDS[file.name.rpartition(".")[2]], file.read_bytes())
         else:
-            self._send(HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", b"No frame came.\n")
+            self.answer(lambda: self.read(path))
+
+    def read(self, path: str) -> Any:
+        self.admit()
+        if path != "/snapshot":
+            raise Refusal(HTTPStatus.NOT_FOUND, "there is no such page")
+        return self.server.snapshot()
+
+    def admit(self) -> None:
+        if not _LOOPBACK_HOST.fullmatch(self.headers.get("Host", "")):
+            raise Refusal(HTTPStatus.FORBIDDEN, "open the preview as localhost")
+
+    def answer(self, work: Callable[[], Any]) -> None:
+        try:
+            status, result = HTTPStatus.OK, work()
+        except Refusal as refusal:
+            status, result = refusal.status, {"error": str(refusal)}
+        except InputError as error:
+            status, result = HTTPStatus.CONFLICT, {"error": str(error)}
+        self._send(status, "application/json", msgspec.json.encode(result))
 
     def _send(self, status: HTTPStatus, kind: str, body: bytes) -> None:
         self.send_response(status)
@@ -140,3 +82,48 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *arguments: Any) -> None:
         """Ten requests a second do not belong in the journal."""
+
+
+class PageServer(ThreadingTCPServer):
+    """Serves from a thread of its own until it is closed. Raises OSError if it cannot listen."""
+
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 32  # a browser asks for all the scripts at once
+    handler = PageHandler
+
+    def __init__(self, host: str, port: int, snapshot: Callable[[], dict[str, Any]]) -> None:
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), self.handler)
+        self.port: int = self.server_address[1]
+        self.snapshot = snapshot
+        self._is_closed = False
+        self._thread = threading.Thread(target=self._serve, name="page", daemon=True)
+        self._thread.start()
+
+    def _serve(self) -> None:
+        while not self._is_closed:  # serve_forever would wake twice a second
+            self.handle_request()
+
+    def close(self) -> None:
+        self._is_closed = True
+        with suppress(OSError):
+            socket.create_connection(self.socket.getsockname()[:2], timeout=1).close()  # wakes it
+        self._thread.join(1)
+        self.server_close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        is_closed_tab = isinstance(sys.exception(), OSError)
+        log.log(logging.DEBUG if is_closed_tab else logging.ERROR, "request failed", exc_info=True)
+
+
+def open_preview(port: int, snapshot: Callable[[], dict[str, Any]]) -> PageServer:
+    try:
+        server = PageServer(LOOPBACK, port, snapshot)
+    except OSError as error:
+        raise InputError(
+            f"cannot serve the preview on port {port}: {error.strerror}; "
+            "set another as preview.port"
+        ) from error
+    log.info("the preview is at http://%s:%d/", LOOPBACK, server.port)
+    return server

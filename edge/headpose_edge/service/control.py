@@ -9,7 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,9 @@ log = logging.getLogger(__name__)
 SOCKET_NAME = "control.sock"
 
 _LONGEST_ADDRESS = 100
-_STATUS_SECONDS = 15.0
+_ANSWER_SECONDS = 15.0
 _WORK_SECONDS = 300.0  # a reload may have to compile kernels
+_SLOW_COMMANDS = ("reload", "calibrate", "reset-calibration", "direction")
 
 Handlers = Mapping[str, Callable[[], Any]]
 
@@ -33,27 +34,47 @@ class NotRunningError(InputError):
     """No service listens on the socket."""
 
 
-def ask(command: str) -> Any:
-    """Ask this user's service or, unless STATE_DIRECTORY names one, the installed service."""
-    folders = [state_directory()]
-    if not os.environ.get("STATE_DIRECTORY"):
-        folders.append(SERVICE_STATE)
-    for folder in folders:
+def ask(command: str, folder: Path | None = None) -> Any:
+    """Ask the service whose state is in `folder`, or else the one that `find_service` finds."""
+    if not (folder := folder or find_service()):
+        places = " or ".join(map(str, _folders()))
+        raise NotRunningError(f"no service is running with its state in {places}")
+    try:
+        with _connect(folder) as channel:
+            channel.settimeout(_WORK_SECONDS if command in _SLOW_COMMANDS else _ANSWER_SECONDS)
+            channel.sendall(f"{command}\n".encode())
+            with channel.makefile("rb") as line:
+                answer = msgspec.json.decode(line.readline())
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(f"the service in {folder} gave no answer ({error})") from error
+    if "error" in answer:
+        raise InputError(answer["error"])
+    return answer["result"]
+
+
+def find_service() -> Path | None:
+    """The state folder of the first service that listens."""
+    for folder in _folders():
         try:
-            answer = _exchange(folder, command)
+            _connect(folder).close()
         except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
             continue
         except PermissionError as error:
             raise InputError(
                 f"the service in {folder} belongs to another user: use sudo"
             ) from error
-        except (OSError, msgspec.DecodeError) as error:
+        except OSError as error:
             raise InputError(f"the service in {folder} gave no answer ({error})") from error
-        if "error" in answer:
-            raise InputError(answer["error"])
-        return answer["result"]
-    places = " or ".join(map(str, folders))
-    raise NotRunningError(f"no service is running with its state in {places}")
+        return folder
+    return None
+
+
+def _folders() -> list[Path]:
+    """This user's service and, unless STATE_DIRECTORY names one, the installed service."""
+    folders = [state_directory()]
+    if not os.environ.get("STATE_DIRECTORY"):
+        folders.append(SERVICE_STATE)
+    return folders
 
 
 @contextmanager
@@ -74,14 +95,14 @@ def serve(folder: Path | None, handlers: Handlers) -> Iterator[None]:
         listener.close()
 
 
-def _exchange(folder: Path, command: str) -> dict[str, Any]:
-    with socket.socket(socket.AF_UNIX) as channel:
-        channel.settimeout(_STATUS_SECONDS if command == "status" else _WORK_SECONDS)
+def _connect(folder: Path) -> socket.socket:
+    with ExitStack() as on_failure:
+        channel = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+        channel.settimeout(_ANSWER_SECONDS)
         with _address(folder) as address:
             channel.connect(address)
-        channel.sendall(f"{command}\n".encode())
-        with channel.makefile("rb") as answer:
-            return msgspec.json.decode(answer.readline())
+        on_failure.pop_all()
+    return channel
 
 
 @contextmanager

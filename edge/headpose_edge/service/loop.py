@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..preview.snapshots import Snapshots
 from ..system import systemd
 from .meter import Meter
 from .reporter import Reporter
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from ..mqtt.events import Payload
     from ..mqtt.incoming import Request
     from ..mqtt.publisher import Publisher
-    from ..preview import Preview
     from ..sources import Frame, Source
     from ..system.clock import Clock
     from ..vision.tracker import Tracker
@@ -44,7 +44,6 @@ class Service:
         monitor: Monitor,
         publisher: Publisher,
         clock: Clock,
-        preview: Preview | None = None,
     ) -> None:
         self.config = config
         self.monitor = monitor
@@ -52,7 +51,7 @@ class Service:
         self._tracker = tracker
         self._publisher = publisher
         self._clock = clock
-        self._preview = preview
+        self.snapshots = Snapshots(self._describe)
         self._reporter = Reporter(config, publisher, clock, self._describe)
         self._watchdog = systemd.Watchdog()
         self._calls: deque[Callable[[], None]] = deque()
@@ -97,16 +96,18 @@ class Service:
         self._calls.append(settle)
         return outcome
 
-    def use_tracker(self, tracker: Tracker) -> None:
-        self._tracker = tracker
-        self.monitor.tracker_changed(tracker.classes)
-        self._restart_meter()
-        self._reporter.publish_status()
-
-    def use_config(self, config: Config) -> None:
-        """`config` holds the settings that are now in force."""
+    def reconfigure(self, config: Config, tracker: Tracker) -> Payload:
+        """Go on with these settings, and give the status that follows."""
+        # A tracker that would do the same stays, and with it the faces that it follows.
+        is_same = tracker.model.checksum == self._tracker.model.checksum
+        if not is_same or config.vision != self.config.vision or config.vision.yunet:
+            self._tracker = tracker
+            self.monitor.tracker_changed(tracker.classes)
+            self._restart_meter()
         self.config = config
         self._reporter.use_config(config)
+        self._reporter.publish_status()
+        return self.status()
 
     def status(self) -> Payload:
         return self._reporter.status()
@@ -138,8 +139,7 @@ class Service:
             self._report(observation)
         else:
             observation = self._watch(frame)
-        if self._preview:
-            self._preview.show(frame.pixels if frame else None, observation)
+        self.snapshots.offer(frame.pixels if frame else None, observation)
 
         if source.state != self._camera_state:
             self._notice_camera()

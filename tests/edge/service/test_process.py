@@ -129,7 +129,7 @@ def test_a_reload_refuses_a_bad_config_and_names_what_needs_a_restart(bench, tmp
     service.process.send_signal(signal.SIGHUP)
     wait_until(lambda: "reload refused" in service.log)
     config.write_text(good + "[camera]\nfps = 5")
-    assert "Changes to camera need a restart" in service.ask("reload").stdout
+    assert "Changes to camera.fps need a restart" in service.ask("reload").stdout
 
 
 @pytest.mark.parametrize("profile", ["vehicle", "kiosk"])

@@ -51,10 +51,15 @@ class Config(AttentionSettings, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"broker {name} is listed twice")
 
 
-def load_config(path: Path | None, flags: Mapping[str, Any] | None = None) -> Config:
-    """`flags` has dotted keys, such as "camera.source". "broker" is a list of URLs."""
+def load_config(
+    path: Path | None, flags: Mapping[str, Any] | None = None, text: str | None = None
+) -> Config:
+    """`flags` has dotted keys, such as "camera.source". "broker" is a list of URLs.
+
+    `text` stands in for the file's contents, to check them before they are written.
+    """
     flags = flags or {}
-    settings = _read(path) if path else {}
+    settings = _parse(_read(path) if text is None else text, path) if path else {}
     if isinstance(settings.get("broker"), dict):
         settings["broker"] = [settings["broker"]]
     for key, value in flags.items():
@@ -85,14 +90,17 @@ def load_config(path: Path | None, flags: Mapping[str, Any] | None = None) -> Co
     return config
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
     except UnicodeError as error:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
     if len(text) > MAX_BYTES:
         raise ConfigError(f"{path}: larger than the {MAX_BYTES >> 20} MB limit")
     try:

@@ -1,0 +1,23 @@
+"""Which settings a running service can take, and which wait for a restart."""
+
+from msgspec import Struct, structs
+
+from .loading import Config
+
+
+def split_changes(running: Config, wanted: Config) -> tuple[Config, list[str]]:
+    """The settings to run with, and the changed keys that reopen the camera or a broker."""
+    live = {key: getattr(wanted, key) for key in ("model", "vision", "preview")}
+    in_force = structs.replace(running, **live)
+    return in_force, _differences(in_force, wanted)
+
+
+def _differences(first: Struct, second: Struct, table: str = "") -> list[str]:
+    keys = []
+    for key in first.__struct_fields__:
+        one, other = getattr(first, key), getattr(second, key)
+        if isinstance(one, Struct):
+            keys += _differences(one, other, f"{table}{key}.")
+        elif one != other:
+            keys.append(table + key)
+    return keys
