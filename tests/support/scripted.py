@@ -176,7 +176,7 @@ def main():
 
     def make_tracker(config):
         if arguments.script == "clip":
-            return runner.load_tracker(config)
+            return process.load_tracker(config)
         return ScriptedTracker(SCRIPTS[arguments.script])
 
     if arguments.raised:

@@ -29,7 +29,7 @@ def start_logging(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("headpose: %(message)s"))
     handler.addFilter(QuietRepeats())
-    logger = logging.getLogger(__package__)
+    logger = logging.getLogger("headpose_edge")
     logger.handlers = [handler]
     logger.setLevel(level)
     logger.propagate = False  # picamera2 and others may set up the root logger
