@@ -69,7 +69,9 @@ class ServiceProcess:
     def __init__(self, folder, *arguments, state=None, stdout=None, **environment):
         self.environment = {
             **os.environ,
-            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "PYTHONPATH": os.pathsep.join(
+                str(Path(__file__).parents[2] / folder) for folder in ("tests", "edge")
+            ),
             "STATE_DIRECTORY": str(state or folder / "state"),
             "RUNTIME_DIRECTORY": str(folder),  # so that a kill leaves nothing in /dev/shm
             **environment,
