@@ -1,7 +1,7 @@
 """Fuzz the model loader and the kernels behind it, with bounds checks on.
 
     pip install atheris
-    NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) \
+    HEADPOSE_JIT=1 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) \
         python benchmarks/fuzz_model.py -max_total_time=600
 
 An input edits one of three small files, of each kind of pose stage, and the checksum is then
@@ -25,6 +25,7 @@ with atheris.instrument_imports(
 
 from headpose_edge import Estimator, Tracker
 from headpose_edge.errors import ModelError
+from headpose_edge.kernels.loader import kernels
 from headpose_edge.model.stage import ClassStage
 
 STORED = Path(__file__).parent.parent / "tests/edge/model/stored"
@@ -70,7 +71,8 @@ def check(recipe):
 
 
 if __name__ == "__main__":
-    if not numba.config.BOUNDSCHECK:
-        sys.exit("set NUMBA_BOUNDSCHECK=1, and an empty NUMBA_CACHE_DIR")
+    kernels.load()
+    if kernels.built or not numba.config.BOUNDSCHECK:
+        sys.exit("set HEADPOSE_JIT=1, NUMBA_BOUNDSCHECK=1, and an empty NUMBA_CACHE_DIR")
     atheris.Setup([*sys.argv, "-max_len=24"], check)
     atheris.Fuzz()

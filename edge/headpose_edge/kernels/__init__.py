@@ -1,1 +1,1 @@
-"""All numba code of the edge."""
+"""All numba code of the edge, and its ahead-of-time build. Callers need only `loader`."""

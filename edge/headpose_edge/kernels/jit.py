@@ -1,33 +1,28 @@
-"""Compiling kernels, with a cache whose faults never stop a start.
+"""Declaring kernels, and compiling them just in time with a cache whose faults never stop a start.
 
-numba's cache misses changes in other files, so a kernel calls only helpers in its own file, and
-the vector operations of `lanes.py`.
+The edge's kernels are declared with `export`. The trainer's use `kernel`, and are never built.
 """
 
-import zlib
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba import types
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+
+from .builds import SOURCE, digest
 
 Kernel = Callable[..., Any]
+Declaration = tuple[Kernel, tuple[types.Type, ...]]
 
-EXPORTS: dict[str, tuple[Kernel, tuple[types.Type, ...]]] = {}
+_MODULES = ("sampling", "features", "search", "refined", "reading", "trees", "mblbp", "bprl")
+_EXPORTS: dict[str, Declaration] = {}
 
 helper = numba.njit(inline="always", error_model="numpy")
-
-
-class _LeanCache(FunctionCache):
-    """numba sets up its whole compiler to load cached code: a third of a start, and 20 MB."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
 
 
 def reads(dtype: types.Type, dimensions: int = 1) -> types.Array:
@@ -41,17 +36,27 @@ def writes(dtype: types.Type, dimensions: int = 1) -> types.Array:
 
 
 def export(*arguments: types.Type) -> Callable[[Kernel], Kernel]:
-    """Declare one of the edge's kernels, which is then called as `loader.kernels.NAME`."""
+    """Declare a kernel of the edge, which is then called as `loader.kernels.NAME`.
+
+    It takes arrays, int64 and float64, and returns one C-ordered array. A build has no part of
+    numba's C library but an allocator, which rules out `reshape`, lists and random numbers.
+    """
 
     def declare(function: Kernel) -> Kernel:
-        EXPORTS[function.__name__] = function, arguments
+        _EXPORTS[function.__name__] = function, arguments
         return function
 
     return declare
 
 
+def list_exports() -> Iterable[tuple[str, Declaration]]:
+    for module in _MODULES:
+        import_module(f".{module}", __package__)
+    return _EXPORTS.items()
+
+
 def kernel(*arguments: types.Type, **options: Any) -> Callable[[Kernel], Kernel]:
-    """Compile at import for exactly these argument types, so no frame waits for the compiler."""
+    """Compile now, for exactly these argument types."""
     options = {"nogil": True, "error_model": "numpy", **options}
 
     def decorate(function: Kernel) -> Kernel:
@@ -62,16 +67,13 @@ def kernel(*arguments: types.Type, **options: Any) -> Callable[[Kernel], Kernel]
                 dispatcher = numba.njit(cache=True, **options)(function)
                 if discard_cache:
                     dispatcher.recompile()
-                else:
-                    dispatcher._cache = _LeanCache(function)
-                for code in _cached_code(dispatcher):
-                    seal = code.with_suffix(".crc")
-                    if not seal.exists() or seal.read_bytes() != _checksum(code):
+                for code, seal, checksum in _cached_code(dispatcher):
+                    if not seal.exists() or seal.read_bytes() != checksum:
                         code.unlink()  # numba would run it unchecked, and crash at every start
                 dispatcher.compile(arguments)
                 if dispatcher.stats.cache_misses:
-                    for code in _cached_code(dispatcher):
-                        code.with_suffix(".crc").write_bytes(_checksum(code))
+                    for _, seal, checksum in _cached_code(dispatcher):
+                        seal.write_bytes(checksum)
                 dispatcher.disable_compile()
                 return dispatcher
         return numba.njit([arguments], **options)(function)
@@ -79,11 +81,19 @@ def kernel(*arguments: types.Type, **options: Any) -> Callable[[Kernel], Kernel]
     return decorate
 
 
-def _cached_code(dispatcher: Any) -> list[Path]:
+def _cached_code(dispatcher: Any) -> list[tuple[Path, Path, bytes]]:
+    """Each of a kernel's files in numba's cache, with its seal and what that should hold."""
     function = dispatcher.py_func
-    name = f"{Path(function.__code__.co_filename).stem}.{function.__qualname__}"
-    return list(Path(dispatcher.stats.cache_path).glob(f"{name}-*.nbc"))
+    home = Path(function.__code__.co_filename)
+    files = Path(dispatcher.stats.cache_path).glob(f"{home.stem}.{function.__qualname__}-*.nbc")
+    source = _digest_source(home.parent)
+    return [
+        (file, file.with_suffix(".seal"), hashlib.sha256(source + file.read_bytes()).digest())
+        for file in files
+    ]
 
 
-def _checksum(file: Path) -> bytes:
-    return zlib.crc32(file.read_bytes()).to_bytes(4)
+@cache
+def _digest_source(folder: Path) -> bytes:
+    """numba watches only a kernel's own file, though its helpers may lie beside it, or here."""
+    return digest(folder) + digest(SOURCE)

@@ -37,7 +37,7 @@ def _reduce(
     length = columns * factor * channels
     strip = max(_STRIP_VALUES // length, 1)
     tall, grey = np.empty(strip * length, np.uint16), np.empty(strip * length, np.uint16)
-    flat, pitch = out.reshape(rows * columns), uint64(factor * channels)
+    flat, pitch = np.frombuffer(out, np.uint8), uint64(factor * channels)
     for start in range(0, rows, strip):
         count = min(strip, rows - start)
         for row in range(count):
@@ -104,7 +104,7 @@ def _blend(
     for i in range(count):
         at = quads[i]
         quads[i] = data[at] | beside[at] << 8 | below[at] << 16 | diagonal[at] << 24
-    flat = out.reshape(count)
+    flat = np.frombuffer(out, np.uint8)
     for i in range(count):
         quad, across, down = int64(quads[i]), xs[i] >> 5 & 127, ys[i] >> 5 & 127
         upper = uint16((quad & 255) * (128 - across) + (quad >> 8 & 255) * across)
@@ -135,9 +135,9 @@ def cut_patches(
         radius = (abs(dx) + abs(dy)) * side / 2
         left, columns = _blocks(x - radius, x + radius, factor, width)
         top, rows = _blocks(y - radius, y + radius, factor, height)
-        near = np.zeros((rows + 1) * columns + 1, np.uint8)
-        blocks = near[: rows * columns].reshape(rows, columns)
-        _reduce(data, stride, channels, left * factor, top * factor, factor, blocks)
+        blocks = np.zeros((rows + 2, columns), np.uint8)
+        _reduce(data, stride, channels, left * factor, top * factor, factor, blocks[:rows])
+        near = np.frombuffer(blocks, np.uint8)
         half = (side - 1) / 2
         start = (
             (x - half * (dx - dy)) / factor - left - 0.5,

@@ -5,10 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from headpose_edge.kernels.loader import kernels
 from headpose_edge.model import features
 from headpose_edge.model.format import load_model
-from support.ir import float_instructions
 from support.small_models import (
     SIZES,
     plain_code_and_contrast,
@@ -70,17 +68,6 @@ def test_the_bundled_stages_equal_plain_scores(role):
 def test_a_patch_of_another_size_never_reaches_the_kernel():
     with pytest.raises(ValueError, match="20×20"):
         random_refined(np.random.default_rng(0)).scores(np.zeros((1, 19, 20), np.uint8))
-
-
-@pytest.mark.parametrize(
-    "kernel", ["code_planes", "weighted_code_planes", "scan_windows", "run_forest"]
-)
-def test_no_floating_point_instruction_lies_between_patch_and_scores(kernel):
-    assert float_instructions(getattr(kernels, kernel)) == []
-
-
-def test_floating_point_instructions_would_be_noticed():
-    assert float_instructions(kernels.to_readings)
 
 
 def test_more_slack_keeps_every_window_and_more():

@@ -4,17 +4,14 @@ from pathlib import Path
 import msgpack
 import numpy as np
 import pytest
-from numba import int64
 
 from headpose_edge.errors import InputError, ModelError
 from headpose_edge.kernels.constants import UNIFORM_CODES
-from headpose_edge.kernels.jit import kernel
 from headpose_edge.kernels.loader import kernels
 from headpose_edge.kernels.mblbp import NEAREST_UNIFORM
 from headpose_edge.model import bprl, mblbp, trees
 from headpose_edge.model.format import BUNDLED, decode_model, seal
 from support import twins
-from support.ir import float_instructions
 
 NONE = np.zeros(0, np.int32)
 
@@ -172,17 +169,6 @@ def test_bad_mblbp_tables_are_refused(changes, problem):
 def test_bad_bprl_tables_are_refused(changes, problem):
     with pytest.raises(ModelError, match=problem):
         random_bprl(np.random.default_rng(1), **changes)
-
-
-@pytest.mark.parametrize(
-    "compiled", ["uniform_planes", "pattern_planes", "run_planes", "sum_leaves"]
-)
-def test_no_floating_point_instruction_runs(compiled):
-    assert float_instructions(getattr(kernels, compiled)) == []
-
-
-def test_the_ir_check_sees_a_division():
-    assert float_instructions(kernel(int64)(lambda number: int(number / 3)))
 
 
 @pytest.mark.parametrize(

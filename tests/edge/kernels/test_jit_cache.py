@@ -8,15 +8,22 @@ import sys
 import pytest
 
 KERNEL = """
+from factor import FACTOR
 from numba import types
 from headpose_edge.kernels.jit import kernel
 
 @kernel(types.int64)
 def double(number):
-    return 2 * number
+    return FACTOR * number
 
 print(double(21), "cached" if double.stats.cache_hits else "compiled")
 """
+
+
+def write_script(folder):
+    (folder / "factor.py").write_text("FACTOR = 2")
+    (folder / "double.py").write_text(KERNEL)
+    return folder / "double.py"
 
 
 def start(script, cache, **environment):
@@ -30,8 +37,7 @@ def start(script, cache, **environment):
 
 @pytest.fixture(scope="module")
 def script(tmp_path_factory):
-    script = tmp_path_factory.mktemp("kernel") / "double.py"
-    script.write_text(KERNEL)
+    script = write_script(tmp_path_factory.mktemp("kernel"))
     assert start(script, script.parent / "cache") == "42 compiled"
     return script
 
@@ -60,8 +66,14 @@ def test_a_damaged_cache_is_mended(script, tmp_path, pattern, damage):
 
 
 def test_a_start_needs_nowhere_to_write(tmp_path):
-    script = tmp_path / "double.py"
-    script.write_text(KERNEL)
+    script = write_script(tmp_path)
     blocked = tmp_path / "__pycache__"
     blocked.touch()  # a file where a folder belongs stops root too
     assert start(script, blocked, XDG_CACHE_HOME=str(blocked)) == "42 compiled"
+
+
+def test_a_change_in_a_file_beside_the_kernel_is_noticed(tmp_path):
+    script = write_script(tmp_path)
+    assert start(script, tmp_path / "cache") == "42 compiled"
+    (tmp_path / "factor.py").write_text("FACTOR = 20")
+    assert start(script, tmp_path / "cache") == "420 compiled"
