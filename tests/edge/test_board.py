@@ -51,11 +51,17 @@ def test_what_a_machine_cannot_tell_is_none(write):
 def test_temperature_and_throttling(write):
     write("sys/class/thermal/thermal_zone0/temp", "61835\n")
     assert board.temperature() == 61.8
-    write("sys/class/hwmon/hwmon1/name", "rpi_volt\n")
-    write("sys/class/hwmon/hwmon1/in0_lcrit_alarm", "1\n")
-    assert board.throttling() == ["undervoltage"]
     write("sys/devices/platform/soc/soc:firmware/get_throttled", "10004\n")
     assert board.throttling() == ["throttled", "undervoltage_since_boot"]
+
+
+def test_a_dip_that_the_kernel_shows_only_briefly_is_remembered(write):
+    write("sys/class/hwmon/hwmon1/name", "rpi_volt\n")
+    seen = []
+    for alarm in "010":
+        write("sys/class/hwmon/hwmon1/in0_lcrit_alarm", alarm + "\n")
+        seen.append(board.throttling())
+    assert seen == [[], ["undervoltage", "undervoltage_since_boot"], ["undervoltage_since_boot"]]
 
 
 @pytest.mark.parametrize(("state", "synced"), [(0, True), (1, True), (5, False), (-1, False)])

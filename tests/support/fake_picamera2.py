@@ -2,12 +2,14 @@
 
 Rows are padded, buffers are lent and recycled, sensor modes crop, exposure follows its control,
 the first frames are dropped, a timed-out capture blocks the stop, a failed constructor leaks
-a pipe or keeps the camera, and the board is guessed once, at import.
+a pipe or keeps the camera, and the board is guessed once, at import. Buffers come from a limited
+pool, and listing `sensor_modes` takes four raw ones for each mode.
 """
 
 import atexit
 import contextlib
 import enum
+import errno
 import os
 import threading
 import time
@@ -55,6 +57,9 @@ class Hardware:
         self.scene = lambda height, width: np.full((height, width), 100, np.uint8)
         self.present, self.busy, self.cable_loose = True, False, False
         self.buffers_forbidden = False  # as /dev/dma_heap is until udev has reached it
+        self.memory = 2**28  # bytes for buffers
+        self.broken_modes = []
+        self.repeats = False
         self.platform = Platform.VC4
         self.acquired = False
         self.names_causes = True  # release 0.3.21 does not
@@ -92,7 +97,7 @@ class Picamera2:
         hardware.attempts += 1
         files = os.environ.get("LIBCAMERA_RPI_CONFIG_FILE", "") + (tuning or {}).get("path", "")
         wrong_files = hardware.platform is Platform.PISP and "vc4/" in files
-        if camera_num > 0 or not hardware.present or wrong_files:
+        if camera_num > 0 or not hardware.present or wrong_files or "rejected" in files:
             raise RuntimeError(f"No camera number {camera_num} found")
         if hardware.busy or hardware.acquired:
             error = RuntimeError("Camera __init__ sequence did not complete.")
@@ -101,9 +106,15 @@ class Picamera2:
             raise error
         self.is_open = hardware.acquired = True
         hardware.tuning = tuning
-        self.sensor_modes = hardware.modes
+        self._raw_modes = [
+            {"format": f"SRGGB{mode['bit_depth']}_CSI2P", "size": mode["size"]}
+            for mode in hardware.modes
+        ]
         self.camera_properties = {"Model": hardware.model}
-        self.camera_controls = {"FrameDurationLimits": (), "ExposureValue": (-8.0, 8.0, 0.0)}
+        self.camera_controls = {
+            "FrameDurationLimits": (1, 10**6, None),
+            "ExposureValue": (-8.0, 8.0, 0.0),
+        }
         atexit.register(self.close)
         if hardware.buffers_forbidden:
             raise PermissionError(13, "Permission denied", "/dev/dma_heap/vidbuf_cached")
@@ -111,9 +122,19 @@ class Picamera2:
     def __del__(self):
         self.notifymeread.close()
 
+    @property
+    def sensor_modes(self):
+        for mode in self.hardware.modes:
+            self.allocate(4 * np.prod(mode["size"]) * mode["bit_depth"] // 8)
+        return self.hardware.modes
+
+    def allocate(self, n_bytes):
+        if n_bytes > self.hardware.memory:
+            raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
     @classmethod
     def load_tuning_file(cls, name):
-        if name != "imx219_noir.json":
+        if name not in ("imx219_noir.json", "ov5647_noir.json", "rejected.json"):
             raise RuntimeError("Tuning file not found")
         return {"path": f"{cls.platform.name.lower()}/{name}"}
 
@@ -122,6 +143,16 @@ class Picamera2:
 
     def configure(self, configuration):
         width, height = configuration["main"]["size"]
+        self.allocate(configuration["buffer_count"] * width * height * 3 // 2)
+        for mode in self.hardware.modes:
+            if configuration["sensor"] == {
+                "output_size": mode["size"],
+                "bit_depth": mode["bit_depth"],
+            }:
+                if mode in self.hardware.broken_modes:
+                    raise RuntimeError("Configuration failed")
+                self.camera_controls["FrameDurationLimits"] = (int(1e6 / mode["fps"]), 10**6, None)
+                self.camera_controls["ScalerCrop"] = ((0, 0, 64, 64), mode["crop_limits"], None)
         stride = -(-width // 128) * 128
         configuration["main"].update(stride=stride, format=self.hardware.format)
         self.hardware.configuration = configuration
@@ -130,7 +161,7 @@ class Picamera2:
             for _ in range(configuration["buffer_count"])
         ]
         self.free = list(self.hardware.buffers)
-        self.set_controls(configuration["controls"])
+        self.set_controls(configuration["controls"] or {})
 
     def camera_configuration(self):
         return self.hardware.configuration
@@ -152,9 +183,12 @@ class Picamera2:
             raise TimeoutError
         time.sleep(0.005)
         width, height = hardware.configuration["main"]["size"]
-        gain = 2 ** (hardware.controls.get("ExposureValue", 0) / 2.2)
+        target = min(0.16 * 2 ** hardware.controls.get("ExposureValue", 0), 0.9)  # as libcamera's
+        gain = (target / 0.16) ** (1 / 2.2)
         buffer = self.free.pop(0)
         buffer[:height, :width] = np.clip(hardware.scene(height, width) * float(gain), 0, 255)
+        if not hardware.repeats:
+            buffer[height - 1, width - 2 : width] = divmod(hardware.frames % 2**16, 256)  # noise
         hardware.frames += 1
         try:
             yield buffer

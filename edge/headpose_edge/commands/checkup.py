@@ -7,7 +7,10 @@ import secrets
 import time
 from collections.abc import Iterator
 from functools import cached_property
+from math import inf
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from msgspec import structs
 
 from ..errors import InputError
 from ..service import control
@@ -16,10 +19,13 @@ from ..system.state import state_directory
 
 if TYPE_CHECKING:
     from ..service.config.loading import Config
+    from ..sources import Source
 
-CHECKS = ("service", "model", "camera", "broker", "clock", "throttling")
+CHECKS = ("service", "kernels", "model", "camera", "broker", "clock", "throttling")
 
 _CAMERA_SECONDS = 20.0
+_N_SAMPLES = 8  # frames, at least _SAMPLE_SECONDS apart: long enough to see one freeze or lag
+_SAMPLE_SECONDS = 0.4
 _HOT_CELSIUS = 80
 
 
@@ -75,6 +81,12 @@ class Checkup:
         if dropped := status["events_dropped"]:
             yield Finding("warn", f"{dropped} events were dropped; raise mqtt.queue_events")
 
+    def _check_kernels(self) -> Iterator[Finding]:
+        from ..kernels.loader import kernels
+
+        kernels.load()
+        yield Finding("ok" if kernels.built else "warn", kernels.origin)
+
     def _check_model(self) -> Iterator[Finding]:
         from ..service.process import load_tracker
 
@@ -92,23 +104,37 @@ class Checkup:
 
         status = self._status
         if self._names_a_source or not status:
-            with open_source(self._config.camera) as source:
+            with open_source(structs.replace(self._config.camera, fast=True)) as source:
                 # A camera serves one process, so if the service has it, the service must tell.
                 if source.describe() != status.get("source"):
-                    deadline = time.monotonic() + _CAMERA_SECONDS
-                    for frame in source.frames():
-                        if frame:
-                            height, width = frame.pixels.shape[:2]
-                            yield Finding("ok", f"{source.describe()} gives {width}x{height}")
-                            return
-                        if source.problem or time.monotonic() > deadline:
-                            break
-                    silence = f"{source.describe()}: no frame came; check its cable and power"
-                    raise InputError(source.problem or silence)
+                    yield from self._watch(source)
+                    return
         if status["camera_problem"]:
             raise InputError(status["camera_problem"])
         text = f"{status['source']} is {status['camera']} in the service, {status['fps']:.0f} fps"
         yield Finding("ok" if status["camera"] == "ok" else "warn", text)
+
+    def _watch(self, source: Source) -> Iterator[Finding]:
+        from ..sources.mounting import corrected_rotation, suggest_rotation
+        from ..vision.estimator import Estimator
+
+        samples, due = [], -inf
+        deadline = time.monotonic() + _CAMERA_SECONDS
+        for frame in source.frames():
+            if frame and frame.seconds >= due:
+                samples.append(frame.pixels.copy())
+                due = frame.seconds + _SAMPLE_SECONDS
+            if source.problem or len(samples) == _N_SAMPLES or time.monotonic() > deadline:
+                break
+        if source.problem or not samples:
+            silence = f"{source.describe()}: no frame came; check its cable and power"
+            raise InputError(source.problem or silence)
+        height, width = samples[-1].shape[:2]
+        yield Finding("ok", f"{source.describe()} gives {width}x{height}, {source.fov:.0f}° across")
+        if turn := suggest_rotation(samples, Estimator(None, self._config.vision)):
+            lie = "upside down" if turn == 180 else "on their side"
+            rotation = corrected_rotation(self._config.camera, turn)
+            yield Finding("warn", f"faces are {lie}; set rotation = {rotation} in [camera]")
 
     def _check_broker(self) -> Iterator[Finding]:
         from ..mqtt.connection import BrokerError, Connector
@@ -145,7 +171,9 @@ class Checkup:
             )
 
     def _check_throttling(self) -> Iterator[Finding]:
-        causes, celsius = board.throttling(), board.temperature()
+        reports = (board.firmware_throttling(), self._status.get("throttling"), board.throttling())
+        causes = next((report for report in reports if report is not None), None)
+        celsius = board.temperature()
         heat = "" if celsius is None else f", {celsius:.0f} °C"
         if causes:
             is_power = any(cause.startswith("undervoltage") for cause in causes)
@@ -154,5 +182,7 @@ class Checkup:
             yield Finding("FAIL" if is_now else "warn", f"{', '.join(causes)}{heat}; {cure}")
         elif celsius is not None and celsius >= _HOT_CELSIUS:
             yield Finding("warn", f"hot{heat}; add cooling")
+        elif causes is not None and reports[0] is None:
+            yield Finding("ok", f"none seen{heat}; vcgencmd, which knows more, did not answer")
         else:
             yield Finding("ok", ("this board reports nothing" if causes is None else "none") + heat)

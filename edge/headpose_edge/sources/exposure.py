@@ -13,7 +13,8 @@ from .source import Box
 
 TARGET_LUMA = 120
 TOLERANCE = 0.25
-LIMITS = (-4.0, 4.0)
+# libcamera aims at a mean luminance of 0.16 times the compensation, but never above 0.9.
+LIMITS = (-4.0, 2.5)
 GAMMA = 2.2
 DAMPING = 0.5
 STEP_SECONDS = 0.4  # the camera's own loop needs about ten frames to follow
@@ -42,6 +43,11 @@ class FaceExposure:
         else:
             return None
         return self._stops
+
+    def rest(self) -> float | None:
+        """Like `update`, for when the camera is to meter by itself."""
+        was_steering, self._stops = self._stops != 0, 0.0
+        return 0.0 if was_steering else None
 
     def _corrected(self, luma: np.ndarray, box: Box) -> float:
         x, y, w, h = box

@@ -9,14 +9,18 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
-from .orientation import upright, upright_fov
-from .settings import DEFAULT_FOV, CameraSettings
+from .repeats import Repeats
+from .settings import CameraSettings
 from .source import Box, Frame, Source, State
+from .strobe import Strobe
 
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.25  # between Nones while there is no frame
 FROZEN_SECONDS = 2.0  # without a frame, after which a working camera counts as frozen
+REPEAT_SECONDS = 2.0  # of one picture, after which it does too
+STILL_SCENE_SECONDS = 60.0  # the same, for an encoder that has no face in view
+REOPEN_REPEATING_SECONDS = 10.0
 RETRY_SECONDS = (0.5, 1.0, 2.0, 4.0)  # between attempts to open; the last one repeats
 OPEN_LIMIT_SECONDS = 45.0  # a driver call that outlasts its limit has hung
 CALL_LIMIT_SECONDS = 12.0
@@ -35,7 +39,8 @@ class Camera(ABC):
     """One kind of driver. After a fault it is closed and opened again."""
 
     name: str
-    fov = DEFAULT_FOV  # degrees across its frames, unless the settings say otherwise
+    fov: float | None = None  # degrees across its frames, if it knows
+    repeats_still_scenes = False  # as a video encoder does between its key frames
 
     @abstractmethod
     def open(self) -> None: ...
@@ -47,7 +52,7 @@ class Camera(ABC):
     def release(self, frame: Frame) -> None:  # noqa: B027 (for drivers that lend buffers)
         """Take back a frame that nobody reads any more."""
 
-    def expose_for(self, frame: Frame, box: Box | None) -> None:  # noqa: B027 (optional)
+    def expose_for(self, frame: Frame, box: Box | None, enabled: bool) -> None:  # noqa: B027
         """Called on the consumer's thread, so it must not wait for the driver."""
 
     @abstractmethod
@@ -60,14 +65,19 @@ class LiveSource(Source):
 
     def __init__(self, camera: Camera, settings: CameraSettings) -> None:
         self._camera = camera
-        self._settings = settings
-        self.fov = settings.fov or camera.fov
+        self.settings = settings
+        self.fov = settings.fov or self.fov
         self.state = "starting"
         self._changed = threading.Condition()
         self._newest: Frame | None = None  # waiting for the consumer
         self._lent: Frame | None = None  # in the consumer's hands
         self._held: list[Frame] = []  # read, and not yet released
         self._last_frame_at: float | None = None
+        self._interval = 0.0  # between the last two frames; a slow stream is not a frozen one
+        self._strobe = Strobe()
+        self._repeats = Repeats()
+        self._sees_face = False
+        self._opened_at = 0.0
         self._failures = 0
         self._call_deadline = float("inf")
         self._closed = False
@@ -92,17 +102,16 @@ class LiveSource(Source):
                 else:
                     self.state, self.problem = "ok", None
             if frame is not None:
-                frame.pixels = upright(frame.pixels, self._settings)
-                fov = self._settings.fov or self._camera.fov
-                self.fov = upright_fov(fov, frame.pixels.shape, self._settings)
+                self._orient(frame, self._camera.fov)
             yield frame
 
     def describe(self) -> str:
         return self._camera.name
 
     def expose_for(self, box: Box | None) -> None:
+        self._sees_face = box is not None
         if self._lent is not None:
-            self._camera.expose_for(self._lent, box)
+            self._camera.expose_for(self._lent, box, self.settings.face_exposure)
 
     def close(self) -> None:
         with self._changed:
@@ -114,7 +123,7 @@ class LiveSource(Source):
         silence = time.monotonic() - (self._last_frame_at or 0)
         if self.hung:
             self._report("frozen", "its driver hangs; restart the service, or else the board")
-        elif self.state == "ok" and silence > FROZEN_SECONDS:
+        elif self.state == "ok" and silence > FROZEN_SECONDS + 1.5 * self._interval:
             self._report("frozen", "frames have stopped; check its cable, network and power")
 
     def _report(self, state: State, problem: str) -> None:
@@ -128,6 +137,7 @@ class LiveSource(Source):
         while not self._closed:
             try:
                 self._call(self._camera.open, OPEN_LIMIT_SECONDS)
+                self._opened_at = time.monotonic()
                 while not self._closed:
                     self._call(self._fetch, CALL_LIMIT_SECONDS)
             except Fault as fault:
@@ -151,10 +161,25 @@ class LiveSource(Source):
         frame = self._camera.read()
         self._held.append(frame)
         self._failures = 0
-        with self._changed:
-            self._newest, self._last_frame_at = frame, time.monotonic()
-            self._changed.notify_all()
+        if not (self._strobe.is_unlit(frame.pixels) or self._is_frozen(frame)):
+            now = time.monotonic()
+            with self._changed:
+                self._interval = now - max(self._last_frame_at or 0, self._opened_at)
+                self._newest, self._last_frame_at = frame, now
+                self._changed.notify_all()
         self._release_unused()
+
+    def _is_frozen(self, frame: Frame) -> bool:
+        may_be_still = self._camera.repeats_still_scenes and not self._sees_face
+        limit = STILL_SCENE_SECONDS if may_be_still else REPEAT_SECONDS
+        overdue = self._repeats.seconds_unchanged(frame) - limit
+        if overdue < 0:
+            return False
+        problem = "it repeats one picture; restart the camera"
+        if min(overdue, time.monotonic() - self._opened_at) > REOPEN_REPEATING_SECONDS:
+            raise Fault("frozen", problem)
+        self._report("frozen", problem)
+        return True
 
     def _release_unused(self) -> None:
         with self._changed:

@@ -1,33 +1,37 @@
 """Raspberry Pi ribbon cameras, through picamera2: the luma plane, in the camera's own buffer."""
 
 import atexit
+import errno
 import gc
 import importlib
 import logging
 import os
+import re
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from ..system import board
 from .exposure import FaceExposure
 from .live import Camera, Fault
 from .orientation import cropped_fov
+from .sensor import MODULE_FOVS, configuration, full_view_mode, probe_modes
 from .settings import CameraSettings
 from .source import Box, Frame
 
-SensorMode = dict[str, Any]
+log = logging.getLogger(__name__)
 
 FIRST_FRAME_SECONDS = 8.0
 SETTLING_FRAMES = 15  # the camera drops frames until its exposure has settled
 FRAME_SECONDS = 2.0
 BUFFERS = 6  # up to three are with us
 LUMA_FIRST = ("YUV420", "YVU420", "NV12", "NV21")
-# Degrees across each sensor behind its module's own lens, from Raspberry Pi's specifications.
-MODULE_FOVS = {"ov5647": 53.5, "imx219": 62.2, "imx708": 66.0, "imx708_wide": 102.0, "imx500": 66.3}
 _RELEASED = np.zeros((0, 0), np.uint8)
 
 
@@ -45,36 +49,40 @@ class PiCamera(Camera):
         self._loans: dict[Frame, ExitStack] = {}
 
     def open(self) -> None:
-        settings = self._settings
         camera = self._camera = self._acquire()
         atexit.unregister(camera.close)  # a hung driver would hang the exit too
-        modes = [mode for mode in camera.sensor_modes if "crop_limits" in mode]
-        options: dict[str, Any] = {}
-        shape = 3 / 4
-        if modes:
-            mode = full_view_mode(modes, settings.width, settings.fps)
-            options["sensor"] = {"output_size": mode["size"], "bit_depth": mode["bit_depth"]}
-            shape = mode["size"][1] / mode["size"][0]
-        if "FrameDurationLimits" in camera.camera_controls:
-            options["controls"] = {"FrameDurationLimits": (round(1e6 / settings.fps),) * 2}
+        try:
+            self._start(camera)
+        except (RuntimeError, OSError) as error:
+            if any(getattr(cause, "errno", None) == errno.ENOMEM for cause in _causes(error)):
+                raise Fault(
+                    "absent", "no memory for its buffers; lower camera.width, or raise the CMA size"
+                ) from error
+            raise
+        self.release(self._capture(FIRST_FRAME_SECONDS + SETTLING_FRAMES / self._settings.fps))
+
+    def _start(self, camera: Any) -> None:
+        settings = self._settings
+        modes = probe_modes(camera)
+        mode = full_view_mode(modes, settings.width, settings.fps) if modes else None
+        shape = mode["size"][1] / mode["size"][0] if mode else 3 / 4
         size = (settings.width, settings.height or round(settings.width * shape / 2) * 2)
-        # A preview has full-range luma, where a small video has 16 to 235.
-        camera.configure(
-            camera.create_preview_configuration(
-                main={"size": size, "format": "YUV420"}, raw=None, buffer_count=BUFFERS, **options
-            )
-        )
+        controls = {}
+        if "FrameDurationLimits" in camera.camera_controls:
+            controls["FrameDurationLimits"] = (round(1e6 / settings.fps),) * 2
+        camera.configure(configuration(camera, size, mode, buffer_count=BUFFERS, controls=controls))
         stream = camera.camera_configuration()["main"]  # libcamera adjusts what it cannot give
         if stream["format"] not in LUMA_FIRST:
             raise Fault("absent", "this is a USB camera; give its /dev/video path as the source")
         self._size = stream["size"]
-        if fov := MODULE_FOVS.get(camera.camera_properties["Model"].removesuffix("_noir")):
+        model = camera.camera_properties["Model"]
+        self._check_tuning(model)
+        if fov := MODULE_FOVS.get(model.removesuffix("_noir")):
             width, height = self._size  # a picture taller than the sensor's shape loses its sides
             self.fov = cropped_fov(fov, min(1, shape * width / height))
-        steerable = settings.face_exposure and "ExposureValue" in camera.camera_controls
+        steerable = "ExposureValue" in camera.camera_controls
         self._exposure = FaceExposure() if steerable else None
         camera.start()
-        self.release(self._capture(FIRST_FRAME_SECONDS + SETTLING_FRAMES / settings.fps))
 
     def read(self) -> Frame:
         return self._capture(FRAME_SECONDS)
@@ -83,9 +91,11 @@ class PiCamera(Camera):
         frame.pixels = _RELEASED  # picamera2 cannot unmap a buffer while a view of it lives
         self._loans.pop(frame).close()
 
-    def expose_for(self, frame: Frame, box: Box | None) -> None:
-        if self._exposure is not None:
-            stops = self._exposure.update(frame.pixels, box, frame.seconds)
+    def expose_for(self, frame: Frame, box: Box | None, enabled: bool) -> None:
+        if exposure := self._exposure:
+            stops = (
+                exposure.update(frame.pixels, box, frame.seconds) if enabled else exposure.rest()
+            )
             if stops is not None:
                 self._camera.set_controls({"ExposureValue": stops})
 
@@ -121,26 +131,54 @@ class PiCamera(Camera):
             with suppress(AttributeError):  # picamera2's insides may change
                 self._notice_pi_5()
         self._is_retry = True
+        camera, error = self._construct(self._tuning)
+        if error:
+            raise self._explain(error) from error
+        return camera
+
+    def _explain(self, error: Exception) -> Fault:
+        causes = list(_causes(error))
+        denied = Fault("absent", "permission denied; add this user to the group video")
+        if any(isinstance(cause, PermissionError) for cause in causes):
+            return denied
+        if re.search("busy|acquire|in use", " ".join(map(str, causes)), re.IGNORECASE):
+            return Fault("busy", "another program has it; `sudo fuser -v /dev/media*` names it")
+        # libcamera does not list a camera that it may not open, or whose tuning it rejects.
+        if not all(os.access(node, os.R_OK | os.W_OK) for node in board.ROOT.glob("dev/media*")):
+            return denied
+        if self._tuning and self._opens_untuned():
+            return Fault(
+                "absent",
+                f"libcamera rejects camera.tuning = {self._settings.tuning}; "
+                "choose a file for this sensor and board, or remove the setting",
+            )
+        return Fault(
+            "absent",
+            "not found; power off and reseat the ribbon cable, "
+            "then check `rpicam-hello --list-cameras` and config.txt",
+        )
+
+    def _opens_untuned(self) -> bool:
+        camera, error = self._construct(None)
+        if not error:
+            camera.close()
+        return not error
+
+    def _construct(self, tuning: dict[str, Any] | None) -> tuple[Any, Exception | None]:
         # Built in two steps to reach the half-made object when the second fails.
         camera = self._library.Picamera2.__new__(self._library.Picamera2)
         try:
-            camera.__init__(self._number, tuning=self._tuning)
+            camera.__init__(self._number, tuning=tuning)
         except (RuntimeError, IndexError, OSError) as error:
             _clear_failed_attempt(camera)
-            if isinstance(error, PermissionError):
-                raise Fault(
-                    "absent", "permission denied; add this user to the group video"
-                ) from error
-            if _is_busy(error):
-                raise Fault(
-                    "busy", "another program has it; `sudo fuser -v /dev/media*` names it"
-                ) from error
-            raise Fault(
-                "absent",
-                "not found; power off and reseat the ribbon cable, "
-                "then check `rpicam-hello --list-cameras` and config.txt",
-            ) from error
-        return camera
+            return None, error
+        return camera, None
+
+    def _check_tuning(self, model: str) -> None:
+        """libcamera accepts another sensor's file, and exposes wrongly with it."""
+        named = re.match(r"(imx|ov)[0-9]+", Path(self._settings.tuning or "").name)
+        if named and not model.startswith(named[0]):
+            log.warning("camera.tuning is for an %s, but this camera is an %s", named[0], model)
 
     def _notice_pi_5(self) -> None:
         """picamera2 tells a Pi 5 by its devices, once, at import.
@@ -165,21 +203,6 @@ class PiCamera(Camera):
             ) from error
 
 
-def full_view_mode(modes: list[SensorMode], width: int, fps: float) -> SensorMode:
-    """The cheapest mode that sees the whole sensor. Left alone, libcamera picks a cropped one."""
-
-    def view(mode: SensorMode) -> int:
-        return mode["crop_limits"][2] * mode["crop_limits"][3]
-
-    def cost(mode: SensorMode) -> tuple[float, int, int, int]:
-        too_slow = max(fps - mode["fps"], 0)
-        too_small = max(width - mode["size"][0], 0)
-        return too_slow, too_small, mode["size"][0], abs(mode["bit_depth"] - 10)
-
-    widest = max(map(view, modes))
-    return min((mode for mode in modes if view(mode) >= 0.99 * widest), key=cost)
-
-
 def _import_picamera2() -> ModuleType:
     # Both libraries would log the same lines at every retry; the fault is reported once instead.
     os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
@@ -200,11 +223,10 @@ def _import_picamera2() -> ModuleType:
     return picamera2
 
 
-def _is_busy(error: BaseException | None) -> bool:
-    return error is not None and (
-        any(word in str(error).lower() for word in ("busy", "acquire", "in use"))
-        or _is_busy(error.__cause__ or error.__context__)  # older releases name no cause
-    )
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__  # older releases name no cause
 
 
 def _clear_failed_attempt(camera: Any) -> None:

@@ -4,23 +4,25 @@ import logging
 import re
 import time
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 
-import cv2
-
 from ..errors import InputError
-from .orientation import upright, upright_fov
+from .decoder import Decoder
 from .pictures import is_picture, list_pictures, read_picture
-from .settings import DEFAULT_FOV, CameraSettings
+from .settings import CameraSettings
 from .source import Frame, Source
+from .strobe import WINDOW, Strobe
 
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT_SECONDS = 1.0  # a longer gap in a clip is cut short, so that a stop is not held up
 
 
-def open_recording(path: Path, settings: CameraSettings) -> Source:
+def open_recording(path: Path, settings: CameraSettings) -> "Recording":
     try:
         if path.is_dir():
             return Pictures(path, list_pictures(path), settings)
@@ -38,10 +40,15 @@ def open_recording(path: Path, settings: CameraSettings) -> Source:
 
 
 class Recording(Source):
-    def __init__(self, path: Path, settings: CameraSettings) -> None:
+    fps: float
+    seconds: float | None = None  # its length, where it says
+
+    def __init__(self, path: Path, files: list[Path], settings: CameraSettings) -> None:
         self._path = path
-        self._settings = settings
-        self.fov = self._lens_fov = settings.fov or DEFAULT_FOV
+        self.files = files
+        self.settings = settings
+        self.fov = settings.fov or self.fov
+        self.warnings: list[str] = []
         self._closed = False
 
     @abstractmethod
@@ -50,9 +57,8 @@ class Recording(Source):
     def frames(self) -> Iterator[Frame]:
         start = None  # the clock's reading at the clip's time zero
         for frame in self._decode():
-            frame.pixels = upright(frame.pixels, self._settings)
-            self.fov = upright_fov(self._lens_fov, frame.pixels.shape, self._settings)
-            if not self._settings.fast:
+            self._orient(frame)
+            if not self.settings.fast:
                 now = time.monotonic()
                 latest = now + LONGEST_WAIT_SECONDS - frame.seconds
                 start = now - frame.seconds if start is None else min(start, latest)
@@ -67,56 +73,89 @@ class Recording(Source):
     def close(self) -> None:
         self._closed = True
 
+    def _warn(self, text: str) -> None:
+        self.warnings.append(text)
+        log.warning("%s", text)
+
 
 class Video(Recording):
     def __init__(self, path: Path, settings: CameraSettings) -> None:
-        super().__init__(path, settings)
-        name = str(path.absolute())  # FFmpeg takes "12:30.mp4" for a protocol
-        if re.search("[\ud800-\udfff]", name):  # undecodable bytes, which crash OpenCV
-            raise InputError(f"{name!a}: its path is not UTF-8; rename it")
-        self._capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones store a rotation flag
-        if not self._capture.grab():
-            raise InputError(f"{path}: not a video, or damaged")
+        super().__init__(path, [path], settings)
+        self._name = str(path.absolute())  # FFmpeg takes "12:30.mp4" for a protocol
+        if re.search("[\ud800-\udfff]", self._name):  # undecodable bytes, which crash OpenCV
+            raise InputError(f"{self._name!a}: its path is not UTF-8; rename it")
+        decoder = self._decoder = Decoder(self._name)
+        self._frames = decoder.frames()
+        self._first = list(islice(self._frames, 1))
+        if not self._first:
+            raise InputError(f"{path}: not a video, or damaged or cut short")
+        self.fps = (
+            decoder.fps if decoder.has_timestamps and 0 < decoder.fps <= 1000 else settings.fps
+        )
+        self.seconds = decoder.n_frames / self.fps or None
 
     def _decode(self) -> Iterator[Frame]:
-        capture = self._capture
-        fps = capture.get(cv2.CAP_PROP_FPS)
-        interval = 1 / (fps if 0 < fps <= 1000 else self._settings.fps)
-        length = capture.get(cv2.CAP_PROP_FRAME_COUNT) * interval
-        seconds = -interval
-        decoded, pixels = capture.retrieve()
-        while decoded:
-            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            seconds = stamp if stamp > seconds else seconds + interval  # raw H.264 has no stamps
-            yield Frame(pixels, seconds)
-            decoded, pixels = capture.read()
-        if seconds + interval < 0.9 * length - 1:  # the stated length is often an estimate
-            log.warning("%s: cut short or damaged at %.1f s of %.1f s", self._path, seconds, length)
+        strobe = Strobe()
+        frames = self._timed()
+        opening = deque(islice(frames, WINDOW))
+        for frame in opening:  # so that even the first unlit frames are known
+            strobe.is_unlit(frame.pixels)
+        for frame in chain((opening.popleft() for _ in range(len(opening))), frames):
+            if not strobe.is_unlit(frame.pixels):
+                yield frame
+
+    def _timed(self) -> Iterator[Frame]:
+        has_timestamps, interval = self._decoder.has_timestamps, 1 / self.fps
+        if not has_timestamps:
+            self._warn(f"{self._path}: no timestamps, so it plays at camera.fps = {self.fps:g}")
+        seconds, offset, n_decoded = -interval, 0.0, 0
+        for frame in chain([self._first.pop()], self._frames):
+            if not has_timestamps:
+                frame.seconds = n_decoded * interval
+            elif frame.seconds + offset <= seconds:  # joined recordings each start their own clock
+                offset = seconds + interval - frame.seconds
+            seconds = frame.seconds = frame.seconds + offset
+            n_decoded += 1
+            yield frame
+        if self._is_cut_short(seconds + interval, n_decoded):
+            self._warn(
+                f"{self._path}: cut short or damaged: "
+                f"its pictures end at {seconds + interval:.1f} s of {self.seconds:.1f} s"
+            )
+
+    def _is_cut_short(self, seconds: float, n_decoded: int) -> bool:
+        n_stated, length = self._decoder.n_frames, self.seconds or 0
+        # The stated length may be that of the sound, which runs a little longer.
+        if n_decoded >= n_stated - 2 or seconds >= length - min(0.5, length / 20):
+            return False
+        with closing(Decoder(self._name)) as decoder:  # a trimmed MP4 keeps frames that it hides
+            return decoder.count_packets() < n_stated
 
     def close(self) -> None:
         super().close()
-        self._capture.release()
+        self._frames.close()
+        self._decoder.close()
 
 
 class Pictures(Recording):
     def __init__(self, path: Path, files: list[Path], settings: CameraSettings) -> None:
-        super().__init__(path, settings)
+        super().__init__(path, files, settings)
         if not files:
             raise InputError(f"{path}: no pictures in this folder (subfolders are not searched)")
-        self._files = files
+        self.fps = settings.fps
+        self.seconds = len(files) / self.fps
 
     def _decode(self) -> Iterator[Frame]:
         skipped = 0
-        for index, file in enumerate(self._files):
+        for index, file in enumerate(self.files):
             try:
                 pixels = read_picture(file)
             except InputError as error:
                 if file == self._path:
                     raise
-                log.warning("skipped %s", error)
+                self._warn(f"skipped {error}")
                 skipped += 1
             else:
-                yield Frame(pixels, index / self._settings.fps)
-        if skipped == len(self._files):
+                yield Frame(pixels, index / self.fps)
+        if skipped == len(self.files):
             raise InputError(f"{self._path}: none of its pictures could be read")

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
-from .settings import DEFAULT_FOV
+from .orientation import cropped_fov, upright
+from .settings import DEFAULT_FOV, CameraSettings
 
 if TYPE_CHECKING:
     import numpy as np
 
-State = Literal["ok", "starting", "absent", "busy", "frozen", "unplugged"]
+State = Literal["ok", "starting", "absent", "busy", "frozen", "slow", "unplugged"]
 Box = tuple[int, int, int, int]
 
 
@@ -26,6 +27,7 @@ class Frame:
 
 class Source(ABC):
     live = False
+    settings = CameraSettings()
     fov: float = DEFAULT_FOV  # degrees across the latest frame, as delivered
     state: State = "ok"
     problem: str | None = None  # the cause of a fault and how to mend it; never holds a secret
@@ -49,8 +51,22 @@ class Source(ABC):
     def expose_for(self, box: Box | None) -> None:  # noqa: B027 (most sources cannot)
         """Say where the subject's face is in the current frame, or that there is none."""
 
+    def reconfigure(self, settings: CameraSettings) -> None:
+        """Follow the LIVE_KEYS of these settings from the next frame."""
+        self.settings = settings
+
     @abstractmethod
     def close(self) -> None: ...
+
+    def _orient(self, frame: Frame, lens_fov: float | None = None) -> None:
+        settings = self.settings
+        frame.pixels = upright(frame.pixels, settings.rotation, settings.mirror)
+        height, width = frame.pixels.shape[:2]
+        if fov := settings.fov or lens_fov:
+            # After a quarter turn, the camera's vertical view lies across.
+            self.fov = cropped_fov(fov, width / height) if settings.rotation % 180 else fov
+        else:
+            self.fov = cropped_fov(DEFAULT_FOV, width / height) if width < height else DEFAULT_FOV
 
     def __enter__(self) -> Self:
         return self

@@ -15,6 +15,8 @@ _THROTTLING_BITS = ("undervoltage", "frequency_capped", "throttled", "soft_tempe
 _SINCE_BOOT_SHIFT = 16
 _TIME_ERROR = 5  # what adjtimex returns while nothing disciplines the clock
 
+_dipped: set[Path] = set()  # the alarms that this process has seen raised
+
 
 def device_name() -> str:
     """The host name and eight digits that differ between boards cloned from one card."""
@@ -47,16 +49,44 @@ def temperature() -> float | None:
 
 
 def throttling() -> list[str] | None:
-    """What slows a Pi now, such as "undervoltage", then the same with "_since_boot"."""
-    for pattern in ("*firmware/get_throttled", "*/*firmware/get_throttled"):
-        for file in (ROOT / "sys/devices/platform").glob(pattern):
-            if text := _read(file):
-                return _throttling_names(int(text, 16))
-    # Kernels without that file still report the supply voltage.
-    for monitor in (ROOT / "sys/class/hwmon").glob("*"):
-        if _read(monitor / "name") == "rpi_volt":
-            return ["undervoltage"] if _read(monitor / "in0_lcrit_alarm") == "1" else []
-    return None
+    """What slows a Pi now, such as "undervoltage", then the same with "_since_boot".
+
+    Call it each second: current kernels show only the supply's dips, and only for 2 s.
+    """
+    if (flags_file := _flags_file(ROOT)) and (text := _read(flags_file)):
+        return _throttling_names(int(text, 16))
+    if not (alarm_file := _alarm_file()):
+        return None
+    is_low = _read(alarm_file) == "1"
+    if is_low:
+        _dipped.add(alarm_file)
+    return _throttling_names(is_low | (alarm_file in _dipped) << _SINCE_BOOT_SHIFT)
+
+
+def firmware_throttling() -> list[str] | None:
+    """The same from the firmware, which forgets nothing. The service's sandbox may not ask it."""
+    import subprocess
+
+    try:
+        done = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, timeout=5)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    flags = re.match(rb"throttled=(0x[0-9a-fA-F]+)", done.stdout)
+    return _throttling_names(int(flags[1], 16)) if flags else None
+
+
+def _alarm_file() -> Path | None:
+    """Looked for each time, as its driver may load after we start."""
+    monitors = (ROOT / "sys/class/hwmon").glob("*")
+    alarms = (each / "in0_lcrit_alarm" for each in monitors if _read(each / "name") == "rpi_volt")
+    return next(alarms, None)
+
+
+@cache
+def _flags_file(root: Path) -> Path | None:
+    patterns = ("*firmware/get_throttled", "*/*firmware/get_throttled")
+    files = (file for each in patterns for file in (root / "sys/devices/platform").glob(each))
+    return next(files, None)
 
 
 def _throttling_names(flags: int) -> list[str]:

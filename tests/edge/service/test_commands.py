@@ -1,12 +1,16 @@
 import json
 import logging
+import re
 import subprocess
 import sys
 
+import cv2
+import numpy as np
 import pytest
 
 from headpose_edge.cli import main
 from headpose_edge.system import board, logs
+from support import needs
 from support.broker import Mosquitto, Subscriber, free_port
 from support.scripted import scripted_service
 
@@ -95,6 +99,24 @@ def test_doctor_reads_the_board(headpose, monkeypatch, causes, status, words):
     assert answer[0] == status
     assert words in answer[1]
     assert "set-ntp" in answer[1]
+
+
+def test_doctor_asks_the_firmware_about_earlier_dips(headpose, tmp_path, monkeypatch):
+    (tmp_path / "vcgencmd").write_text("#!/bin/sh\necho throttled=0x50000")
+    (tmp_path / "vcgencmd").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "undervoltage_since_boot" in headpose("doctor", "--only", "throttling")[1]
+
+
+@pytest.mark.parametrize("settings", ["", "rotation = 90\nmirror = true"])
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_doctor_suggests_the_rotation_that_stands_a_face_up(headpose, tmp_path, rotation, settings):
+    face = cv2.imread(str(needs.ROOT / "tests/fixtures/faces/front.png"))
+    cv2.imwrite(str(tmp_path / "a.png"), np.rot90(face, rotation // 90))
+    (tmp_path / "a.toml").write_text(f"[camera]\nsource = 'a.png'\n{settings}")
+    output = headpose("doctor", "--only", "camera", "--config", tmp_path / "a.toml")[1]
+    is_right = rotation == (90 if settings else 0)
+    assert re.findall(r"rotation = (\d+)", output) == ([] if is_right else [str(rotation)])
 
 
 def test_doctor_asks_a_running_service_and_leaves_it_online(headpose, tmp_path):

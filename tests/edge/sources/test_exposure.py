@@ -24,7 +24,7 @@ def cab(face, background):
     return scene
 
 
-@pytest.mark.parametrize("face", [40, 80, 200, 380])
+@pytest.mark.parametrize("face", [55, 80, 200, 380])
 def test_it_settles_within_four_seconds_and_stays_still(face):
     settled = set(film(cab(face, 128), lambda seconds: BOX, 8)[120:])
     assert len(settled) == 1
@@ -44,3 +44,7 @@ def test_a_face_too_dark_or_too_bright_to_find_is_looked_for():
 
 def test_a_box_outside_the_picture_changes_nothing():
     assert set(film(cab(40, 40), lambda seconds: (-90, -90, 50, 50), 2)) == {0}
+
+
+def test_it_stops_where_libcamera_stops_following():
+    assert max(film(cab(5, 128), lambda seconds: BOX, 8)) == 2.5

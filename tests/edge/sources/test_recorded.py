@@ -9,7 +9,7 @@ import pytest
 
 from headpose_edge.errors import InputError
 from headpose_edge.sources import CameraSettings, open_source, recorded
-from support import needs
+from support.clips import ffmpeg
 
 
 def play(path, **settings):
@@ -17,8 +17,11 @@ def play(path, **settings):
         return list(source.frames())
 
 
-def ffmpeg(*arguments):
-    subprocess.run([needs.program("ffmpeg"), "-v", "error", *map(str, arguments)], check=True)
+def flag_rotation(clip, degrees, flagged):
+    try:
+        ffmpeg("-display_rotation", degrees, "-i", clip, "-c", "copy", flagged)
+    except subprocess.CalledProcessError:  # before FFmpeg 6
+        ffmpeg("-i", clip, "-c", "copy", "-metadata:s:v", f"rotate={degrees}", flagged)
 
 
 @pytest.fixture(scope="module")
@@ -58,31 +61,83 @@ def test_a_long_gap_is_cut_short_but_keeps_its_time(clip, clock, tmp_path):
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_a_phone_video_is_turned_as_a_player_turns_it(clip, tmp_path, degrees):
     flagged = tmp_path / "IMG 12:30 é.MOV"
-    try:
-        ffmpeg("-display_rotation", degrees, "-i", clip, "-c", "copy", flagged)
-    except subprocess.CalledProcessError:  # before FFmpeg 6
-        ffmpeg("-i", clip, "-c", "copy", "-metadata:s:v", f"rotate={degrees}", flagged)
+    flag_rotation(clip, degrees, flagged)
     ffmpeg("-i", flagged, "-frames:v", 1, tmp_path / "shown.png")
     shown = cv2.imread(str(tmp_path / "shown.png"))
     assert shown[4, 4, 0] < 50
     assert np.array_equal(play(flagged)[0].pixels > 128, shown > 128)
 
 
-def test_raw_h264_from_a_pi_gets_rising_times(clip, tmp_path):
-    ffmpeg("-i", clip, "-c", "copy", tmp_path / "raw.h264")
-    times = [frame.seconds for frame in play(tmp_path / "raw.h264")]
-    assert len(times) == 30
-    assert (np.diff(times) > 0).all()
+@pytest.mark.parametrize("suffix", ["h264", "mjpeg"])
+def test_a_file_without_timestamps_plays_at_the_set_rate_and_says_so(
+    clip, tmp_path, caplog, suffix
+):
+    ffmpeg("-i", clip, tmp_path / f"raw.{suffix}")
+    times = [frame.seconds for frame in play(tmp_path / f"raw.{suffix}", fps=15)]
+    assert times == pytest.approx(np.arange(30) / 15)
+    assert "camera.fps = 15" in caplog.text
 
 
-def test_a_cut_video_plays_what_is_there_and_says_so(tmp_path, caplog):
-    path = tmp_path / "cut.avi"
-    ffmpeg("-f", "lavfi", "-i", "testsrc=s=96x64:r=10:d=10", "-c:v", "mjpeg", path)
+@pytest.mark.parametrize(
+    ("size", "aspect", "turn"), [("48:64", "2", 0), ("96:32", "1/2", 0), ("48:64", "2", 90)]
+)
+def test_pixels_are_made_square(clip, tmp_path, size, aspect, turn):
+    ffmpeg("-i", clip, "-vf", f"scale={size},setsar={aspect}", tmp_path / "wide.mp4")
+    flag_rotation(tmp_path / "wide.mp4", turn, tmp_path / "flagged.mp4")
+    pixels = play(tmp_path / "flagged.mp4")[0].pixels
+    assert pixels.shape[:2] == ((96, 64) if turn else (64, 96))
+    assert [(pixels > 128).any(axis=(axis, 2)).sum() for axis in (0, 1)] == [16, 16]
+
+
+@pytest.mark.parametrize(("codec", "suffix"), [("h264", "ts"), ("hevc", "ts"), ("mjpeg", "mjpeg")])
+def test_joined_recordings_keep_their_shapes_and_their_pace(clip, tmp_path, codec, suffix):
+    parts = [tmp_path / f"{height}.{suffix}" for height in (64, 128)]
+    for part in parts:
+        ffmpeg("-i", clip, "-vf", f"scale=96:{part.stem},setsar=1", "-c:v", codec, part)
+    (joined := tmp_path / f"joined.{suffix}").write_bytes(b"".join(p.read_bytes() for p in parts))
+    frames = play(joined, fps=10)
+    assert [len(frame.pixels) for frame in frames] == [64] * 30 + [128] * 30
+    assert [frame.seconds for frame in frames] == pytest.approx(np.arange(60) / 10)
+
+
+@pytest.mark.parametrize(
+    ("unlit", "kept"),
+    [
+        ("mod(n,2)", range(0, 30, 2)),
+        ("mod(n+1,2)", range(1, 30, 2)),
+        ("mod(n,3)", range(0, 30, 3)),
+        ("eq(n,5)+gt(n,20)", range(30)),  # a shadow, then a tunnel
+    ],
+)
+def test_only_a_flashing_lamp_costs_frames(tmp_path, unlit, kept):
+    scene = f"color=gray:96x64:r=10:d=3,drawbox=c=black@0.5:t=fill:enable='{unlit}'"
+    ffmpeg("-f", "lavfi", "-i", scene, tmp_path / "a.mp4")
+    assert [round(frame.seconds * 10) for frame in play(tmp_path / "a.mp4")] == list(kept)
+
+
+@pytest.mark.parametrize("name", ["cut.avi", "cut.mkv", "cut.mp4"])
+def test_a_cut_video_plays_what_is_there_and_says_so(tmp_path, caplog, name):
+    path = tmp_path / name
+    scene = ["-f", "lavfi", "-i", "testsrc=s=96x64:r=10:d=10"]
+    ffmpeg(*scene, "-c:v", "mjpeg", "-movflags", "faststart", path)
     assert len(play(path)) == 100
     assert not caplog.text
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    assert 30 < len(play(path)) < 60
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 92 // 100])
+    assert 80 < len(play(path)) < 95
     assert "cut short" in caplog.text
+
+
+def test_a_trimmed_video_is_not_called_damaged(clip, tmp_path, caplog):
+    ffmpeg("-ss", 1.5, "-i", clip, "-c", "copy", tmp_path / "trimmed.mp4")
+    assert len(play(tmp_path / "trimmed.mp4")) == 15
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("settings", "fov"), [({}, 65), ({"rotation": 90}, 46), ({"fov": 90}, 90)])
+def test_the_usual_field_of_view_spans_the_long_side(clip, settings, fov):
+    with open_source(CameraSettings(source=str(clip), **settings)) as source:
+        next(source.frames())
+        assert source.fov == pytest.approx(fov, abs=0.1)
 
 
 def test_a_folder_plays_in_counting_order_and_names_what_it_skips(tmp_path, caplog):
@@ -137,10 +192,13 @@ def test_a_video_with_an_undecodable_name_is_refused(clip, tmp_path):
         play(path)
 
 
+@pytest.mark.parametrize("shape", [(4, 6), (2, 4, 3)])
 @pytest.mark.parametrize("mirror", [False, True])
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
-def test_every_mounting_gives_back_the_scene_with_left_still_left(tmp_path, rotation, mirror):
-    scene = np.arange(24, dtype=np.uint8).reshape(4, 6)
+def test_every_mounting_gives_back_the_scene_with_left_still_left(
+    tmp_path, rotation, mirror, shape
+):
+    scene = np.arange(24, dtype=np.uint8).reshape(shape)
     delivered = np.rot90(scene[:, ::-1] if mirror else scene, rotation // 90)  # anticlockwise
     cv2.imwrite(str(tmp_path / "a.png"), delivered)
     assert np.array_equal(play(tmp_path, rotation=rotation, mirror=mirror)[0].pixels, scene)

@@ -1,9 +1,12 @@
 import base64
+import re
+import socket
+import ssl
+import subprocess
 import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from unittest.mock import Mock
 from urllib.parse import quote
 
 import cv2
@@ -11,8 +14,10 @@ import numpy as np
 import pytest
 
 from headpose_edge.errors import InputError
-from headpose_edge.sources import CameraSettings, open_source, opencv
+from headpose_edge.sources import CameraSettings, live, open_source, stream, tls
+from support import needs
 from support.broker import wait_until
+from support.clips import ffmpeg
 from support.watching import next_frame, reach_state, watch
 
 PASSWORD = "hunter2@/x"
@@ -29,16 +34,17 @@ class NetworkCamera(BaseHTTPRequestHandler):
             self.send_header("WWW-Authenticate", 'Basic realm="camera"')
             self.end_headers()
             return
+        camera.logins += 1
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
         with suppress(OSError):
             while not camera.stalled:
-                jpeg = cv2.imencode(".jpg", np.full((48, 64, 3), camera.shade, np.uint8))[1]
+                jpeg = cv2.imencode(".jpg", np.full(camera.shape, camera.shade, np.uint8))[1]
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.size}\r\n\r\n"
                 self.wfile.write(head.encode() + jpeg.tobytes() + b"\r\n")
                 camera.sent += 1
-                time.sleep(0.01)
+                time.sleep(camera.interval)
             self.rfile.read()
 
     def log_message(self, *arguments):
@@ -49,6 +55,7 @@ class NetworkCamera(BaseHTTPRequestHandler):
 def camera():
     with ThreadingHTTPServer(("127.0.0.1", 0), NetworkCamera) as server:
         server.stalled, server.shade, server.sent = False, 50, 0
+        server.shape, server.interval, server.logins = (48, 64, 3), 0.01, 0
         server.address = f"127.0.0.1:{server.server_port}"
         server.url = f"http://van:{quote(PASSWORD, safe='')}@{server.address}/video?key=hunter2"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
@@ -111,7 +118,7 @@ def test_the_password_can_be_a_credential(camera, tmp_path, monkeypatch):
     ],
 )
 def test_a_stream_is_named_without_its_secrets(url, name):
-    assert opencv.Stream(url, CameraSettings()).name == name
+    assert stream.Stream(url, CameraSettings()).name == name
 
 
 @pytest.mark.parametrize("url", ["rstp://van:hunter2@cam/", "rtsp:/van:hunter2@cam/"])
@@ -121,18 +128,99 @@ def test_a_mistyped_url_is_refused_without_its_password(url):
     assert "hunter2" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("name", [987, "987", "/dev/video987", "/dev/v4l/by-id/none", "/dev/cab"])
-def test_a_missing_usb_camera_is_waited_for(name):
-    with open_source(CameraSettings(source=name)) as source:
-        reach_state(source, "absent")
-        assert source.live
-        assert "plug it in" in source.problem
+def test_a_stream_that_changes_shape_is_followed(camera):
+    with open_source(CameraSettings(source=camera.url)) as source:
+        for camera.shape in [(48, 64, 3), (36, 64, 3), (96, 80, 3)]:
+            watch(source, lambda frame: frame and frame.pixels.shape == camera.shape)
+    assert camera.logins == 1
 
 
-def test_a_frame_that_opencv_flattened_gets_its_shape_back(monkeypatch):
-    picture = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
-    capture = Mock(
-        read=lambda: (True, picture.reshape(1, -1)), get={cv2.CAP_PROP_FRAME_HEIGHT: 48.0}.get
+def test_h264_that_changes_shape_is_followed_too(tmp_path):
+    sizes = ["160x120", "320x96", "96x128"]
+    for size in sizes:
+        ffmpeg(
+            "-f", "lavfi", "-i", f"testsrc=s={size}:d=1", "-c:v", "h264", tmp_path / f"{size}.ts"
+        )
+    with socket.create_server(("127.0.0.1", 0)) as server:
+
+        def send():
+            with server.accept()[0] as connection:
+                for size in sizes:
+                    connection.sendall((tmp_path / f"{size}.ts").read_bytes())
+
+        threading.Thread(target=send, daemon=True).start()
+        camera = stream.Stream(f"tcp://127.0.0.1:{server.getsockname()[1]}", CameraSettings())
+        camera.open()
+        shapes = ["{1}x{0}".format(*camera.read().pixels.shape) for _ in range(60)]
+        camera.close()
+    assert list(dict.fromkeys(shapes)) == sizes
+
+
+def test_a_slow_stream_is_not_reopened_for_ever(camera, monkeypatch):
+    monkeypatch.setattr(stream, "READ_TIMEOUT_SECONDS", 0.2)
+    camera.interval = 0.7
+    with open_source(CameraSettings(source=camera.url)) as source:
+        for _ in range(4):
+            next_frame(source)
+    assert camera.logins == 2
+
+
+def test_a_stream_that_repeats_one_picture_is_frozen(camera, monkeypatch):
+    monkeypatch.setattr(live, "REPEAT_SECONDS", 0.1)
+    camera.shade = np.arange(64)[:, None] * 3
+    with open_source(CameraSettings(source=camera.url)) as source:
+        watch(source, lambda frame: "repeats one picture" in (source.problem or ""))
+        assert source.state == "frozen"
+
+
+def certificate(folder, name, subject):
+    path = folder / f"{name}.pem"
+    request = f"req -x509 -newkey ed25519 -nodes -subj /CN={name} -addext subjectAltName={subject}"
+    files = ["-keyout", path.with_suffix(".key"), "-out", path]
+    subprocess.run([needs.program("openssl"), *request.split(), *files], check=True)
+    return path
+
+
+@pytest.mark.skipif(tls.avformat_version() < 63, reason="this OpenCV cannot verify certificates")
+@pytest.mark.parametrize(
+    ("subject", "trusted_by", "problem"),
+    [
+        ("IP:127.0.0.1", "ca_file", None),
+        ("IP:127.0.0.1", "the system", None),
+        ("IP:127.0.0.1", "nobody", "self.signed"),
+        ("DNS:another-camera", "ca_file", "mismatch"),
+    ],
+)
+def test_https_is_verified(camera, tmp_path, monkeypatch, subject, trusted_by, problem):
+    own = certificate(tmp_path, "the|camera;s", subject)
+    system = own if trusted_by == "the system" else certificate(tmp_path, "other", "DNS:other")
+    monkeypatch.setenv("SSL_CERT_FILE", str(system))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(own, own.with_suffix(".key"))
+    camera.socket = context.wrap_socket(camera.socket, server_side=True)
+    url, ca_file = (
+        camera.url.replace("http", "https"),
+        str(own) if trusted_by == "ca_file" else None,
     )
-    monkeypatch.setattr(cv2, "VideoCapture", lambda: capture)
-    assert np.array_equal(opencv.UsbCamera(0, CameraSettings()).read().pixels, picture)
+    with open_source(CameraSettings(source=url, ca_file=ca_file)) as source:
+        reach_state(source, "absent" if problem else "ok")
+        assert re.search(f"not trusted.*{problem}" if problem else "^$", source.problem or "")
+    assert camera.logins == (0 if problem else 1)
+
+
+@pytest.mark.parametrize(
+    ("version", "url", "ca_file", "message"),
+    [
+        (59, "https://localhost:1/", None, "cannot verify"),
+        (62, "rtsps://127.0.0.1:1/", None, "cannot verify"),
+        (63, "rtsps://127.0.0.1:1/", __file__, "not a PEM certificate"),
+        (63, "rtsp://127.0.0.1:1/", __file__, "not encrypted"),
+        (63, "srt://127.0.0.1:1/", None, "starts with one of"),
+    ],
+)
+def test_a_stream_that_cannot_be_read_safely_is_refused(
+    monkeypatch, version, url, ca_file, message
+):
+    monkeypatch.setattr(tls, "avformat_version", lambda: version)
+    with pytest.raises(InputError, match=message):
+        stream.Stream(url, CameraSettings(ca_file=ca_file))

@@ -1,0 +1,24 @@
+"""Noticing a camera that sends one picture over and over."""
+
+import zlib
+
+from .source import Frame
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._sample = b""
+        self._checksum: int | None = None
+        self._since = 0.0
+
+    def seconds_unchanged(self, frame: Frame) -> float:
+        """A sensor's noise changes every frame, unless it sees only black or only white."""
+        sample = frame.pixels[::16, ::16]
+        previous, self._sample = self._sample, sample.tobytes()
+        if self._sample != previous or (sample == sample[0, 0]).all():
+            self._checksum = None
+            return 0.0
+        checksum = zlib.crc32(frame.pixels.tobytes())
+        if checksum != self._checksum:
+            self._checksum, self._since = checksum, frame.seconds
+        return frame.seconds - self._since
