@@ -187,7 +187,7 @@ def test_an_ascii_locale_loses_no_photo(heads):
     words = list(map(str, ["evaluate", heads, "--method", "mblbp", "--folds", 2, *QUICK]))
     code = f"from headpose_trainer.cli import main; main({words})"
     result = python(code, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
-    assert "36 of 4 people; 0 left out" in result.stdout
+    assert "36, showing 4 people; 0 left out" in result.stdout
     assert "yaw MAE" in result.stdout
 
 

@@ -17,7 +17,8 @@ from ..datasets.faces import locate_faces
 from ..export import describe_training
 from ..papers.methods import PoseStage
 from ..report.evaluate import Outcome, run_folds, run_model, train_folds
-from ..report.metrics import list_figures, summarise
+from ..report.metrics import summarise
+from ..report.wording import list_figures, list_tables
 from .arguments import read_options, refuse_flags, refuse_training_flags
 from .inputs import check_output, choose_classes, open_datasets
 
@@ -44,12 +45,21 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         print(json.dumps(summary))
     else:
-        print(result.title)
-        for name, figure in list_figures(summary):
-            print(f"  {name:<24}{figure}")
+        _print_summary(result.title, summary)
     if arguments.report:
         write_report(arguments.report, result.title, summary, result.outcomes, result.stages)
         log.info("wrote %s", arguments.report)
+
+
+def _print_summary(title: str, summary: dict[str, Any]) -> None:
+    print(title)
+    for name, figure in list_figures(summary):
+        print(f"  {name:<24}{figure}")
+    for heading, rows in list_tables(summary):
+        widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
+        print()
+        for name, *cells in (heading, *rows):
+            print(f"  {name:<22}", *map(str.rjust, cells, widths[1:]), sep="  ")
 
 
 def _run_model(arguments: Namespace) -> _Run:

@@ -25,6 +25,7 @@ class Outcome(NamedTuple):
     photo: Photo
     yaw: float | None
     pitch: float | None
+    eyes_closed: float | None = None
 
 
 class Fold(NamedTuple):
@@ -71,6 +72,8 @@ def run_model(model: Model, photos: Sequence[Photo]) -> list[Outcome]:
 
     def read(photo: Photo, picture: np.ndarray) -> Outcome:
         face = finder.find(photo, picture)
-        return Outcome(photo, face.yaw, face.pitch) if face else Outcome(photo, None, None)
+        if face is None:
+            return Outcome(photo, None, None)
+        return Outcome(photo, face.yaw, face.pitch, face.eyes_closed)
 
     return for_each_picture(read, photos, "testing")

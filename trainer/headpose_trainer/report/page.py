@@ -2,7 +2,9 @@
 
 import io
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +22,10 @@ from ..datasets import Photo
 from ..papers.methods import PoseStage
 from . import plots
 from .evaluate import Outcome
-from .metrics import angles, list_figures
+from .eyes import CALLED_SHUT, is_miscalled
+from .metrics import angles
 from .usage import measure_usage
+from .wording import list_figures, list_tables
 
 _N_WORST = 24
 _N_AVERAGED = 100
@@ -43,10 +47,12 @@ def write_report(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     environment.filters["png"] = _embed_figure
+    environment.filters["face"] = _embed_face
     page = environment.get_template("page.html").render(
         title=title,
         summary=summary,
         figures=list_figures(summary),
+        tables=list_tables(summary),
         confusions=[
             (angle, shares, plots.plot_confusion(each["confusion"], each["classes"], shares))
             for angle, each in scored.items()
@@ -54,7 +60,8 @@ def write_report(
             for shares in (True, False)
         ],
         cumulative=plots.plot_cumulative_errors(errors),
-        worst=_pick_worst(outcomes, errors["yaw"]),
+        worst=pick_worst(outcomes, errors["yaw"]),
+        miscalled_eyes=_pick_miscalled_eyes(outcomes),
         stage=stages[0].describe(),
         usage=usage,
         shares=plots.plot_shares(usage),
@@ -71,15 +78,33 @@ def _errors(outcomes: Sequence[Outcome], angle: str) -> np.ndarray:
     return np.abs(labels - predictions)[~np.isnan(labels)]
 
 
-def _pick_worst(outcomes: Sequence[Outcome], errors: np.ndarray) -> list[tuple[Outcome, str]]:
-    """The largest errors, after some photos with no answer, each with its picture."""
-    missed = np.flatnonzero(np.isnan(errors))[: _N_WORST // 4]
-    wrong = [index for index in np.argsort(-errors, kind="stable")[:_N_WORST] if errors[index] > 0]
-    worst = [outcomes[index] for index in [*missed, *wrong][:_N_WORST]]
-    pictures = (cv2.imencode(".jpg", _cut_face(each.photo, 1.4, _THUMBNAIL))[1] for each in worst)
-    return [
-        (each, _embed("jpeg", data.tobytes())) for each, data in zip(worst, pictures, strict=True)
-    ]
+def pick_worst(outcomes: Sequence[Outcome], errors: np.ndarray) -> list[Outcome]:
+    """The largest errors, after some photos with no answer, whose error is NaN."""
+    missed = _rank([(each, 0.0) for each in compress(outcomes, np.isnan(errors))])
+    wrong = _rank(list(compress(zip(outcomes, errors, strict=True), errors > 0)))
+    return [*missed[: _N_WORST // 4], *wrong][:_N_WORST]
+
+
+def _pick_miscalled_eyes(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """The surest mistakes of either kind."""
+    wrong = [(each, each.eyes_closed or 0.0) for each in filter(is_miscalled, outcomes)]
+    called_shut = _rank([(each, chance) for each, chance in wrong if chance >= CALLED_SHUT])
+    called_open = _rank([(each, -chance) for each, chance in wrong if chance < CALLED_SHUT])
+    return [*called_open[: _N_WORST // 4], *called_shut[: _N_WORST // 4]]
+
+
+def _rank(scored: Sequence[tuple[Outcome, float]]) -> list[Outcome]:
+    """Highest first. Classes give many equal errors, and among those the people take turns."""
+    seen: Counter[tuple[str, float]] = Counter()
+    keys = []
+    for outcome, score in scored:
+        seen[outcome.photo.subject, score] += 1
+        keys.append((-score, seen[outcome.photo.subject, score]))
+    return [scored[index][0] for index in sorted(range(len(scored)), key=keys.__getitem__)]
+
+
+def _embed_face(photo: Photo) -> str:
+    return _embed("jpeg", cv2.imencode(".jpg", _cut_face(photo, 1.4, _THUMBNAIL))[1].tobytes())
 
 
 def _average_face(outcomes: Sequence[Outcome], reach: float, side: int) -> np.ndarray | None:
