@@ -8,7 +8,7 @@ usage() {
   cat <<EOF
 usage: sudo ./install.sh [OPTION...]
 
-For a first install (later, edit /etc/headpose/config.toml):
+For a first install (later, use headpose setup or edit /etc/headpose/config.toml):
   --broker URL     publish to mqtt://host:port or mqtts://host:port, and install no Mosquitto
   --profile NAME   vehicle or kiosk
   --source SOURCE  a USB camera's number or path, or a stream URL, instead of the Pi camera
@@ -26,6 +26,9 @@ warn() { printf 'install.sh: %s\n' "$*" >&2; }
 fail() { warn "$@" && exit 1; }
 fragment_names() { basename -s .txt "$checkout"/firmware_config/*.txt | paste -s -d ' '; }
 systemd_runs() { [[ -d $root/run/systemd/system ]]; } # not while building a card's image
+watches_ignition() {
+  [[ ${fragments[*]} == *ignition* ]] || grep -qs '^# headpose ignition: begin' "$boot_config"
+}
 
 name_paths() {
   root=$1
@@ -35,6 +38,7 @@ name_paths() {
   unit=$root/etc/systemd/system/headpose.service
   config=$root/etc/headpose/config.toml
   boot_config=$root/boot/firmware/config.txt
+  mosquitto_config=$root/etc/mosquitto/conf.d/00-headpose.conf
   # systemd keeps a dynamic user's folders under private/, and links to them.
   cache=$root/var/cache/private/headpose
   state=$root/var/lib/private/headpose
@@ -85,7 +89,8 @@ install_packages() {
   say "Installing system packages"
   "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
     fail "Python 3.11 or later is needed; install Raspberry Pi OS Bookworm or Trixie"
-  local packages=(python3-venv python3-numpy)
+  local packages=(python3-venv python3-numpy gcc libc6-dev) # the last two link the kernels
+  ! watches_ignition || packages+=(evtest)
   apt-get update -q
   if apt-cache show python3-picamera2 &>/dev/null; then
     packages+=(python3-picamera2)
@@ -125,7 +130,8 @@ toml_string() { "$python" -c 'import json, sys; print(json.dumps(sys.argv[1], en
 first_config() {
   cat <<EOF
 # Every setting is described in /opt/headpose/current/docs/settings.md.
-# After a change: sudo systemctl restart headpose
+# Change them with: sudo headpose setup
+# Or edit this file, then: sudo systemctl reload headpose
 # Every user can read this file. Secrets go in /etc/headpose/credentials.
 ${profile:+profile = \"$profile\"
 }
@@ -152,28 +158,29 @@ prepare_config() {
   [[ -e $config ]] || mv "$candidate" "$config"
 }
 
-compile_kernels() {
-  say "Compiling the kernels, which takes minutes on a small board"
-  NUMBA_CACHE_DIR=$release/kernels "$release/bin/python" -I - <<'EOF'
-from headpose_edge.kernels.loader import kernels
+build_kernels() {
+  say "Building the kernels"
+  "$release/bin/python" -I -m headpose_edge.kernels ||
+    warn "the service will compile its kernels just in time, which takes more memory"
+}
 
-kernels.load()
-EOF
+# Debian's Mosquitto keeps 1,000 messages for a subscriber that is away, and saves every half hour.
+configure_mosquitto() {
+  [[ -d ${mosquitto_config%/*} ]] &&
+    grep -Eq '^[^#]*mqtt://(127\.0\.0\.1|localhost)' "$config" || return 0
+  install -m 644 "$checkout/systemd/mosquitto.conf" "$mosquitto_config"
+  # Each save ends by renaming a file, which ext4 would otherwise hold back for seconds.
+  chattr +D "$root/var/lib/mosquitto" 2>/dev/null || true
+  ! systemd_runs || systemctl try-reload-or-restart mosquitto ||
+    warn "restart Mosquitto, so that it reads $mosquitto_config"
 }
 
 activate() {
   local chosen=$1
   ! systemd_runs || [[ ! -e $unit ]] || systemctl stop headpose
-  # The service gets a copy, because root must not run code from a folder that others can write.
-  install -d -m 700 "${cache%/*}"
-  rm -rf "$cache"
-  cp -r "$chosen/kernels" "$cache"
   install -D -m 644 "$chosen/headpose.service" "$unit"
-  install -D -m 755 /dev/stdin "$command" <<'EOF'
-#!/bin/sh
-[ "$(id -u)" != 0 ] || export NUMBA_CACHE_DIR="${NUMBA_CACHE_DIR:-/opt/headpose/current/kernels}"
-exec /opt/headpose/current/bin/headpose "$@"
-EOF
+  mkdir -p "${command%/*}"
+  ln -sf /opt/headpose/current/bin/headpose "$command"
   sync # a power cut must not leave the link pointing at files that never reached the card
   ln -sfn "${chosen##*/}" "$home/next" && mv -T "$home/next" "$home/current"
   systemctl enable headpose
@@ -196,6 +203,7 @@ start_release() {
   for old in "$home"/release-*; do
     [[ $old -ef $release ]] || rm -rf "$old"
   done
+  rm -rf "${cache:?}"/* # kernels that an earlier version compiled for itself
 }
 
 # Each kind of fragment has one marked block, so a second camera replaces the first.
@@ -221,6 +229,11 @@ add_boot_fragments() {
   say "Changed $boot_config; reboot to apply it. The old one is $backup"
 }
 
+check_ignition_at_boot() {
+  install -D -m 644 "$checkout/systemd/headpose-ignition@.service" -t "${unit%/*}"
+  install -D -m 644 "$checkout/systemd/70-headpose-ignition.rules" -t "$root/etc/udev/rules.d"
+}
+
 uninstall() {
   if [[ -e $unit ]]; then
     ! systemd_runs || systemctl stop headpose
@@ -231,7 +244,7 @@ uninstall() {
   if [[ $action == purge ]]; then
     [[ ! -d $state ]] || find "$state" -mindepth 1 -delete # it may be a partition of its own
     rmdir "$state" 2>/dev/null || true
-    rm -rf "${config%/*}" "$unit.d" "$root/var/lib/headpose"
+    rm -rf "${config%/*}" "$unit.d" "$root/var/lib/headpose" "$mosquitto_config"
     say "Removed headpose-forest, its settings and its state"
   else
     say "Removed headpose-forest. /etc/headpose and /var/lib/headpose stay; --purge removes them"
@@ -252,11 +265,13 @@ main() {
   install_packages
   build_release
   prepare_config
-  compile_kernels
+  build_kernels
+  configure_mosquitto
   start_release
   ((${#fragments[@]} == 0)) || add_boot_fragments
+  ! watches_ignition || check_ignition_at_boot
   sync
-  say "Installed. Check it with: sudo headpose doctor"
+  say "Installed. Check it with: sudo headpose doctor. Then aim it with: sudo headpose setup"
 }
 
 [[ ${BASH_SOURCE[0]} != "$0" ]] || main '' "$@"

@@ -18,6 +18,7 @@ HARMLESS = (
 FAKES = {
     "apt-get": "",
     "apt-cache": '[ -z "$NOT_A_PI" ]',
+    "chattr": "",
     "getconf": 'echo "${BITS:-64}"',
     "id": 'echo "${USER_ID:-0}"',
     "journalctl": "",
@@ -29,7 +30,7 @@ FAKES = {
         "-I -c import numpy"*) echo "${{NUMPY:-2.2.4}}" ;;
         "-m venv"*) mkdir "$4/bin"; cp "$FAKES/python3" "$4/bin/python"; cp "$FAKES/headpose" "$4/bin" ;;
         "-m pip"*) [ "$FAILING" != pip ] ;;
-        "-I -") mkdir "$NUMBA_CACHE_DIR"; echo > "$NUMBA_CACHE_DIR/kernel.nbc" ;;
+        "-I -m headpose_edge.kernels") [ "$FAILING" != kernels ] ;;
         *) exec {sys.executable} -S "$@" ;;
     esac""",  # noqa: E501
 }
@@ -49,6 +50,8 @@ class Card:
         (self.root / "usr/bin/python3").symlink_to(self.programs / "python3")
         self.config = self.root / "etc/headpose/config.toml"
         self.current = self.root / "opt/headpose/current"
+        self.mosquitto = self.root / "etc/mosquitto/conf.d/00-headpose.conf"
+        self.mosquitto.parent.mkdir(parents=True)
         self.boot = self.root / "boot/firmware/config.txt"
         self.boot.write_bytes(BOOT.encode())
 
@@ -86,7 +89,9 @@ def test_a_first_install(card):
         "camera": {"source": "picamera"},
         "broker": [{"url": "mqtt://127.0.0.1:1883"}],
     }
-    assert (card.root / "var/cache/private/headpose/kernel.nbc").exists()
+    assert ran.index("gcc") < ran.index("headpose_edge.kernels") < ran.index("systemctl start")
+    assert card.mosquitto.exists()
+    assert "evtest" not in ran
     assert (card.config.parent / "credentials").stat().st_mode & 0o777 == 0o700
     assert list(card.boot.parent.iterdir()) == [card.boot]
     assert card.boot.read_bytes() == BOOT.encode()
@@ -122,11 +127,12 @@ def test_an_upgrade_and_an_uninstall_keep_settings_and_state_until_a_purge(card)
     assert card.releases() == [card.current.resolve()] != [first]
     assert "systemctl disable headpose" in card.install("--uninstall")
     left = {path for path in card.root.rglob("*") if path.is_file() and not path.is_symlink()}
-    assert left == {card.config, queue, card.boot}
+    assert left == {card.config, queue, card.boot, card.mosquitto}
     assert (card.config.read_text(), queue.read_text()) == ("# mine", "unsent")
     card.install("--purge")
     assert not card.config.parent.exists()
     assert not queue.parent.exists()
+    assert not card.mosquitto.exists()
 
 
 @pytest.mark.parametrize(
@@ -138,6 +144,23 @@ def test_a_failed_upgrade_leaves_the_version_that_worked(card, step, refusal):
     ran = card.install(FAILING=step, refusal=refusal)
     assert card.releases() == [card.current.resolve()] == [working]
     assert ran.count("systemctl stop") == ran.count("systemctl start")
+
+
+def test_kernels_that_cannot_be_built_do_not_stop_an_install(card):
+    assert "systemctl start headpose" in card.install(FAILING="kernels")
+    assert "just in time" in card.result.stderr
+
+
+def test_an_upgrade_mends_the_broker_and_the_ignition_of_an_earlier_install(card):
+    card.install()
+    card.mosquitto.unlink()
+    card.boot.write_text("# headpose ignition: begin\n# headpose ignition: end\n")
+    ran = card.install()
+    assert "evtest" in ran
+    assert "try-reload-or-restart mosquitto" in ran
+    assert card.mosquitto.exists()
+    assert (card.root / "etc/udev/rules.d/70-headpose-ignition.rules").exists()
+    assert (card.root / "etc/systemd/system/headpose-ignition@.service").exists()
 
 
 def test_refused_settings_are_not_left_for_the_next_attempt(card):

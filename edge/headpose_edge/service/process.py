@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..mqtt.publisher import PrintingPublisher, Publisher
 from ..sources import CameraSettings, Source, open_source
 from ..system.clock import Clock
+from ..system.hardening import deny_write_execute
 from ..system.state import claim
 from . import control
 from .config.loading import Config, ConfigError
@@ -38,9 +39,15 @@ class Origin(TypedDict):
 
 
 def load_tracker(config: Config) -> Tracker:
+    from ..kernels.loader import kernels
     from ..vision.tracker import Tracker
 
-    return Tracker(config.model, config.vision)
+    tracker = Tracker(config.model, config.vision)
+    if kernels.built:
+        deny_write_execute()
+    else:
+        log.warning("the kernels are %s", kernels.origin)
+    return tracker
 
 
 def run_service(
@@ -54,7 +61,7 @@ def run_service(
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload during the start must not end it
     with open_service(read_config, state_directory, make_tracker, make_source, origin) as operator:
         _handle_signals(operator)
-        gc.freeze()  # a full collection would walk all of numba between two frames
+        gc.freeze()  # a full collection would walk every module between two frames
         operator.service.run()
 
 
