@@ -86,10 +86,8 @@ class Reporter:
 
     def refresh_status(self) -> None:
         """Publish the status if it is due, or if the service's health has changed."""
-        if (
-            self._clock.uptime() >= self._status_due
-            or _health(self._describe() | self._publisher.status()) != self._last_health
-        ):
+        state = self._describe() | self._publisher.status() | {"throttling": board.throttling()}
+        if self._clock.uptime() >= self._status_due or _health(state) != self._last_health:
             self.publish_status()
 
 
@@ -99,6 +97,7 @@ def _health(status: Payload) -> object:
         status["camera_problem"],
         status["calibration"] | {"learning": None},
         status["queue_problem"],
+        [cause for cause in status["throttling"] or () if cause.endswith("_since_boot")],
         [(broker["connected"], broker["problem"]) for broker in status["brokers"]],
     )
 

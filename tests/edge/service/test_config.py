@@ -84,6 +84,17 @@ def test_paths_start_from_the_file_and_secrets_from_the_credentials(load, tmp_pa
     ]
 
 
+@pytest.mark.parametrize("name", ["picamera-test.mp4", "0.mp4", "picamera", "0"])
+def test_only_a_recording_is_looked_for_beside_the_file(load, tmp_path, name):
+    (tmp_path / name).touch()
+    source = load(f'camera.source = "{name}"').camera.source
+    assert source == (str(tmp_path / name) if "." in name else name)
+
+
+def test_a_flag_may_set_the_files_profile_aside(load):
+    assert load(VAN.read_text(), profile="kiosk").profile == "kiosk"
+
+
 def test_a_profile_brings_defaults_that_yield_to_the_user(load):
     assert load("", profile="kiosk").vision.min_face < Config().vision.min_face
     camera = load("camera.width = 800", profile="kiosk").camera
@@ -122,6 +133,7 @@ def test_a_profile_brings_defaults_that_yield_to_the_user(load):
         (BROKER + 'password = "hunter2\\t"', "'broker.password' has over"),
         (BROKER + "protocol = 5", "put it in quotes"),
         ("[vehicle]\nlong_glance_seconds = 2", 'does nothing without profile = "vehicle"'),
+        ('profile = "kiosk"\nvehicle.long_glance_seconds = 2', "[vehicle] does nothing"),
         ("profile = “vehicle”", "straight quotes"),
         ('profile =\xa0"vehicle"', "special space"),
         ("profile = vehicle", "text needs quotes"),

@@ -11,7 +11,7 @@ from headpose_edge.mqtt.publisher import PrintingPublisher
 from headpose_edge.service.config.loading import load_config
 from headpose_edge.service.loop import Service
 from headpose_edge.sources import Frame
-from headpose_edge.system import systemd
+from headpose_edge.system import board, systemd
 from headpose_edge.system.clock import Clock
 from support.broker import checked
 from support.scripted import PIXELS, ScriptedSource, ScriptedTracker
@@ -228,3 +228,18 @@ def test_the_calibrate_command_shows_in_status_and_in_the_pose():
     states = [status["calibration"]["state"] for status in rig.sent("status")]
     assert list(dict.fromkeys(states)) == ["uncalibrated", "calibrating", "calibrated"]
     assert rig.sent("pose")[-1]["yaw"] == 0
+
+
+def test_a_dip_in_the_supply_between_two_statuses_is_told(tmp_path, monkeypatch):
+    monkeypatch.setattr(board, "ROOT", tmp_path)
+    (sensor := tmp_path / "sys/class/hwmon/hwmon0").mkdir(parents=True)
+    (sensor / "name").write_text("rpi_volt")
+    rig = Rig(lambda seconds: None)
+
+    def script():
+        for alarm, seconds in (("0", 3), ("1", 2), ("0", 3)):
+            (sensor / "in0_lcrit_alarm").write_text(alarm)
+            yield from rig.frames(seconds)
+
+    told = [status["throttling"] for status in rig.play(script()).sent("status")]
+    assert told[-2:] == [["undervoltage", "undervoltage_since_boot"], ["undervoltage_since_boot"]]

@@ -15,6 +15,7 @@ from ...errors import InputError
 from ...model import BUNDLED_NAMES
 from ...mqtt.settings import BrokerSettings, MqttSettings, check_topic
 from ...preview.settings import PreviewSettings
+from ...sources.kinds import address_of
 from ...sources.settings import CameraSettings
 from ...system import board, systemd
 from ...vision.settings import VisionSettings
@@ -62,6 +63,7 @@ def load_config(
     settings = _parse(_read(path) if text is None else text, path) if path else {}
     if isinstance(settings.get("broker"), dict):
         settings["broker"] = [settings["broker"]]
+    files_profile = str(settings.get("profile")).lower()  # a flag may set it aside for one run
     for key, value in flags.items():
         table, _, name = key.rpartition(".")
         place = settings.setdefault(table, {}) if table else settings
@@ -75,7 +77,7 @@ def load_config(
             f"{path or 'settings'}: {in_plain_words(error, Config, settings)}"
         ) from None
     for table in ("vehicle", "kiosk"):
-        if settings.get(table) and not config.profile:
+        if settings.get(table) and table not in (config.profile, files_profile):
             raise ConfigError(
                 f'{path or "settings"}: [{table}] does nothing without profile = "{table}"'
                 " above the first table"
@@ -169,14 +171,14 @@ def _locate_files(config: Config, folder: Path, flags: Mapping[str, Any]) -> Con
     model, camera, vision = config.model, config.camera, config.vision
     if "model" not in flags and model not in BUNDLED_NAMES:
         model = beside(model)
-    if name := camera.password_file:
-        camera = structs.replace(camera, password_file=secret(name))
+    for key in ("password_file", "ca_file"):
+        if name := getattr(camera, key):
+            camera = structs.replace(camera, **{key: secret(name)})
     if vision.yunet:
         vision = structs.replace(vision, yunet=beside(vision.yunet))
-    source = str(camera.source)
-    # A source may also be a camera or a URL, so it moves only if there is such a file.
-    is_file = not re.fullmatch(r"picamera.*|\d+", source) and os.access(beside(source), os.F_OK)
-    if is_file and "camera.source" not in flags:
-        camera = structs.replace(camera, source=beside(source))
+    kind, target = address_of(camera.source)
+    # A name that is no file there stays as it is, for the message: it may be a mistyped URL.
+    if kind == "recording" and "camera.source" not in flags and os.access(beside(target), os.F_OK):
+        camera = structs.replace(camera, source=beside(target))
     brokers = tuple(map(with_secrets, config.broker))
     return structs.replace(config, model=model, camera=camera, vision=vision, broker=brokers)
