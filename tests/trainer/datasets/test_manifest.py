@@ -1,7 +1,8 @@
 import pytest
 
 from headpose_edge.errors import InputError
-from headpose_trainer.datasets import Photo, open_dataset, read_dataset, table
+from headpose_edge.sources import table
+from headpose_trainer.datasets import Photo, open_dataset, read_dataset
 
 CLEAN = "file,subject,split,yaw,pitch\nday 1/é.jpg,ann,train,-12.5,3\nb.jpg,bo,test,40,\n"
 
@@ -55,6 +56,11 @@ def test_eye_labels_are_optional_in_each_row(tmp_path):
     ]
 
 
+def test_a_note_may_have_several_lines(tmp_path):
+    text = 'file,yaw,note\na,1,"dark,\nand blurred, 2 people"\nb,2,a 5" screen\n'
+    assert [photo.yaw for photo in read_dataset(write(tmp_path, text))] == [1, 2]
+
+
 def test_marking_only_the_test_rows_is_enough(tmp_path):
     photos = read_dataset(write(tmp_path, "file,yaw,split\na,1,\nb,2,test\n"))
     assert [photo.split for photo in photos] == ["train", "test"]
@@ -94,6 +100,10 @@ def test_a_narrow_box_is_made_square_and_marked_foreign(tmp_path):
         ("file,yaw,split\na,1,train\nb,2,test\nc,3,\n", "line 4: no split"),
         ("file,yaw,eyes_closed\na,1,80\n", "from 0 to 1, not '80'"),
         ("file,yaw,eye1_x\na,1,80\n", "all of eye1_x"),
+        ('file,yaw,note\na,1,\nb,2,"blurred\nc,3,\n', "line 3: a quote"),
+        ('file,yaw,note\na,1,"dark\nb,2,\nc,3,5"\nd,4,\n', "line 2: a quote"),
+        ('file,yaw,note\n"a,1,\nb,2,\n', "line 2: a quote"),
+        pytest.param('file,yaw,note\na,1,"x\n' + "b,2,\n" * 40_000, "line 2: a quote", id="long"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
     ],
 )

@@ -1,5 +1,6 @@
 """The flags of `train` and `evaluate`. Nothing heavy is imported, so `--help` is quick."""
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -28,7 +29,14 @@ def add_train_arguments(parser: ArgumentParser) -> None:
         help="refined: pictures without faces; "
         "without --init, the detector and the aligner are learned too",
     )
-    add("--credit", action="append", default=[], metavar="TEXT", help="record a data credit")
+    add(
+        "--credit",
+        action="append",
+        type=_text,
+        default=[],
+        metavar="TEXT",
+        help="record a data credit",
+    )
     _add_shared_arguments(parser)
 
 
@@ -168,6 +176,14 @@ def _option_adder(parser: ArgumentParser, title: str) -> Callable[..., None]:
             action.help = f"{summary} (default: {' and '.join(dict.fromkeys(shown))})"
 
     return add
+
+
+def _text(word: str) -> str:
+    """Python keeps an argument's undecodable bytes as characters that no file can hold."""
+    try:
+        return os.fsencode(word).decode()
+    except UnicodeError:
+        raise ArgumentTypeError(f"{word!a} is not UTF-8 text") from None
 
 
 def _within(kind: type, low: float, high: float) -> Callable[[str], Any]:

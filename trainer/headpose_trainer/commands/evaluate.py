@@ -14,6 +14,7 @@ from headpose_edge.model.trees import TreeStage
 
 from ..classes import Classes
 from ..datasets.faces import locate_faces
+from ..datasets.leaks import check_splits, drop_copies
 from ..export import describe_training
 from ..papers.methods import PoseStage
 from ..report.evaluate import Outcome, run_folds, run_model, train_folds
@@ -69,6 +70,8 @@ def _run_model(arguments: Namespace) -> _Run:
     # The model finds its own boxes, so photos without one count too.
     photos = dataset.photos + dataset.left_out
     split = arguments.split or ("test" if any(each.split == "test" for each in photos) else "all")
+    if split == "test":
+        check_splits(photos)
     photos = [photo for photo in photos if split in ("all", photo.split)]
     if not photos:
         raise InputError(f"{dataset.path}: no {split} rows")
@@ -100,7 +103,7 @@ def _run_folds(arguments: Namespace) -> _Run:
     refuse_flags(arguments, {"split"}, "folds, which use every row")
     n_folds = arguments.folds or DEFAULT_FOLDS
     [dataset] = open_datasets([arguments.dataset], arguments)
-    photos = locate_faces(dataset.photos)
+    photos = locate_faces(drop_copies(dataset.photos))
     counts = Counter(photo.subject for photo in photos)
     if singles := sum(count == 1 for count in counts.values()):
         log.warning(

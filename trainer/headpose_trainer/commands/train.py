@@ -16,6 +16,7 @@ from headpose_edge.vision.classes import PoseClasses
 from ..classes import nearest_class
 from ..datasets import Dataset, Photo
 from ..datasets.faces import locate_faces
+from ..datasets.leaks import check_splits
 from ..export import describe_data, describe_training, with_pose_stage
 from ..papers.methods import prepare
 from ..papers.options import Options
@@ -36,7 +37,9 @@ def run(arguments: Namespace) -> None:
     output: Path = arguments.output
     check_output(output, arguments.datasets)
 
-    datasets = [_keep_trainable(each) for each in open_datasets(arguments.datasets, arguments)]
+    datasets = open_datasets(arguments.datasets, arguments)
+    check_splits(photo for dataset in datasets for photo in dataset.photos)
+    datasets = [_keep_trainable(dataset) for dataset in datasets]
     photos = [photo for dataset in datasets for photo in dataset.photos]
     record = describe_data(datasets, arguments.credit)
     if refined:

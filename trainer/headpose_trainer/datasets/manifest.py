@@ -8,10 +8,10 @@ from pathlib import Path
 from unicodedata import normalize
 
 from headpose_edge.errors import InputError
+from headpose_edge.sources.table import read_rows
 
 from .dataset import MODEL_LABELS, Dataset
 from .photo import Photo
-from .table import read_rows
 
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),

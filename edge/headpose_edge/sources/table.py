@@ -7,20 +7,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-from headpose_edge.errors import InputError
+from ..errors import InputError
 
 MAX_BYTES = 128 * 2**20
 MAX_ROWS = 1_000_000
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 50
+_OPEN_QUOTE = 'a quote (") opens here and takes in the rows below; close it or remove it'
+_NUMBER = re.compile(r"[-+−–]?[0-9.,]+(e[-+]?[0-9]+)?°?", re.IGNORECASE)
 _DEGREES_NOTE = re.compile(r"[\s_]*[(\[]?(°|deg|degrees)[)\]]?$")
 
 
 def read_rows(
     path: Path, columns: Mapping[str, str], required: Sequence[str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    """Line numbers, each with its row's filled cells. `columns` maps headings to their keys."""
+    """Line numbers, each with its row's filled cells. `columns` maps headings to their keys.
+
+    The last of the `required` holds a number.
+    """
     lines = _read_lines(path)
     n_above, separator, keys = _find_header(path, lines, columns, required)
     if len(lines) - n_above > MAX_ROWS:
@@ -28,9 +33,12 @@ def read_rows(
     wanted = [(index, key) for index, key in enumerate(keys) if key]
     first = keys.index(required[0])
     reader = csv.reader(lines[n_above:], delimiter=separator, skipinitialspace=True)
+    line = n_above
     try:
         for cells in reader:
-            line = n_above + reader.line_num
+            start, line = line + 1, n_above + reader.line_num
+            if line > start and _swallows_rows(cells, separator, keys.index(required[-1])):
+                raise InputError(f"{path}, line {start}: {_OPEN_QUOTE}")
             row = {
                 key: text
                 for index, key in wanted
@@ -49,7 +57,17 @@ def read_rows(
                 raise InputError(f"{path}, line {line}: the file is cut short")
             yield line, row
     except csv.Error as error:
-        raise InputError(f"{path}, line {n_above + reader.line_num}: {error}") from error
+        problem = _OPEN_QUOTE if n_above + reader.line_num > line + 1 else error
+        raise InputError(f"{path}, line {line + 1}: {problem}") from error
+
+
+def _swallows_rows(cells: list[str], separator: str, number_column: int) -> bool:
+    """Whether a cell of several lines holds rows, where a note would hold words."""
+    inner = (line.split(separator) for cell in cells for line in cell.splitlines()[1:])
+    return any(
+        len(row) > number_column and _NUMBER.fullmatch(row[number_column].strip(' "'))
+        for row in inner
+    )
 
 
 def _read_lines(path: Path) -> list[str]:
