@@ -16,6 +16,7 @@ _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 50
 _OPEN_QUOTE = 'a quote (") opens here and takes in the rows below; close it or remove it'
 _NUMBER = re.compile(r"[-+−–]?[0-9.,]+(e[-+]?[0-9]+)?°?", re.IGNORECASE)
+_WORD = re.compile(r"[^\W_]+|%")
 _DEGREES_NOTE = re.compile(r"[\s_]*[(\[]?(°|deg|degrees)[)\]]?$")
 
 
@@ -27,11 +28,12 @@ def read_rows(
     The last of the `required` holds a number.
     """
     lines = _read_lines(path)
-    n_above, separator, keys = _find_header(path, lines, columns, required)
+    n_above, separator, headings = _find_header(path, lines, columns, required)
+    keys = [columns.get(_heading(cell)) for cell in headings]
     if len(lines) - n_above > MAX_ROWS:
         raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows")
     wanted = [(index, key) for index, key in enumerate(keys) if key]
-    first = keys.index(required[0])
+    first_heading = headings[keys.index(required[0])]  # it comes again in joined files
     reader = csv.reader(lines[n_above:], delimiter=separator, skipinitialspace=True)
     line = n_above
     try:
@@ -45,8 +47,7 @@ def read_rows(
                 if index < len(cells) and (text := cells[index].strip())
             }
             is_comment = bool(cells) and cells[0].startswith("#") and required[-1] not in row
-            is_header = first < len(cells) and columns.get(cells[first].lower()) == required[0]
-            if not row or is_comment or is_header:
+            if not row or is_comment or row.get(required[0], "").lower() == first_heading:
                 continue
             if "".join(cells[len(keys) :]).strip():
                 raise InputError(
@@ -70,6 +71,11 @@ def _swallows_rows(cells: list[str], separator: str, number_column: int) -> bool
     )
 
 
+def _heading(cell: str) -> str:
+    """`Eyes Closed` is eyes_closed, `Speed (km/h)` is speed_km_h, and `Yaw (°)` is yaw."""
+    return "_".join(_WORD.findall(_DEGREES_NOTE.sub("", cell.strip().lower())))
+
+
 def _read_lines(path: Path) -> list[str]:
     with path.open("rb") as file:
         too_large = (
@@ -85,15 +91,15 @@ def _read_lines(path: Path) -> list[str]:
 
 def _find_header(
     path: Path, lines: list[str], columns: Mapping[str, str], required: Sequence[str]
-) -> tuple[int, str, list[str | None]]:
-    """The header's line number, the separator, and the key of each column."""
+) -> tuple[int, str, list[str]]:
+    """The header's line number, the separator, and the headings in small letters."""
     for number, line in enumerate(islice(lines, _MAX_TITLE_LINES), start=1):
         for separator in _SEPARATORS:
             text = line[: csv.field_size_limit() - 1].lstrip("# ")
             cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-            keys = [columns.get(_DEGREES_NOTE.sub("", cell.strip().lower())) for cell in cells]
+            keys = [columns.get(_heading(cell)) for cell in cells]
             if set(required) <= set(keys):
                 if twice := next((key for key in keys if key and keys.count(key) > 1), None):
                     raise InputError(f"{path}, line {number}: two columns give the {twice}")
-                return number, separator, keys
+                return number, separator, [cell.strip().lower() for cell in cells]
     raise InputError(f"{path}: no header line with the columns {' and '.join(required)}")

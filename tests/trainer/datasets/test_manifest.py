@@ -45,7 +45,7 @@ def test_only_file_and_yaw_are_required(tmp_path):
 
 
 def test_eye_labels_are_optional_in_each_row(tmp_path):
-    text = "file,yaw,eyes_closed,eyes_hidden,eye1_x,eye1_y,eye2_x,eye2_y\n"
+    text = "file,yaw,Eyes Closed,eyes-hidden,eye1_x,eye1_y,eye2_x,eye2_y\n"
     text += "a,1,0.9,0,1,2,3,4\nb,1,,TRUE,,,,\nc,1,0,,,,,\n"
     assert [
         (p.eyes_closed, p.eyes_hidden, p.eyes) for p in read_dataset(write(tmp_path, text))

@@ -28,8 +28,8 @@ _LIMITS = {
 _SHARES = ("eyes_closed", "eyes_hidden")
 _COLUMNS = {
     **{name: name for name in ("split", *_LIMITS, *_SHARES, *_GROUPS)},
-    **dict.fromkeys(["file", "filename", "file name", "file_name", "path", "image"], "file"),
-    **dict.fromkeys(["subject", "subject_id", "subject id", "person", "person_id"], "subject"),
+    **dict.fromkeys(["file", "filename", "file_name", "path", "image"], "file"),
+    **dict.fromkeys(["subject", "subject_id", "person", "person_id"], "subject"),
 }
 _YES_NO = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 _BLANKS = {"-", "na", "n/a", "#n/a", "nan", "none", "null"}
