@@ -6,11 +6,14 @@ import cv2
 import msgspec
 import numpy as np
 
-from headpose_edge.attention import Monitor
+from headpose_edge.attention import Monitor, View
+from headpose_edge.attention.calibration import Calibration
 from headpose_edge.attention.settings import AttentionSettings
+from headpose_edge.attention.stored import StoredFile
 from headpose_edge.face import Face
 from headpose_edge.system.clock import Clock
 from headpose_edge.vision.classes import PoseClasses
+from headpose_edge.vision.rotation import to_angles, to_matrix
 from support import needs
 from support.broker import checked
 
@@ -18,8 +21,17 @@ CLASSES = PoseClasses()
 ROOM = np.kron(np.random.default_rng(0).integers(40, 220, (24, 32)), np.ones((20, 20))).astype("u1")
 
 
-def face(yaw=0.0, pitch=0.0, roll=0.0, *, id=1, x=100, y=150, size=120):
-    return Face((x, y, size, size), yaw, pitch, roll, CLASSES.name(yaw), 0.9, id)
+def face(yaw=0.0, pitch=0.0, roll=0.0, *, id=1, x=100, y=150, size=120, confidence=0.99, eyes=None):
+    return Face((x, y, size, size), yaw, pitch, roll, CLASSES.name(yaw), confidence, id, eyes)
+
+
+def seen_from(camera, yaw=0.0, pitch=0.0, **options):
+    """A head that is turned from straight ahead, which the camera sees at the angles `camera`."""
+    return face(*to_angles(to_matrix(*camera) @ to_matrix(yaw, pitch, 0)), **options)
+
+
+def wait_for_the_disk():
+    StoredFile(None, "", Calibration).store(None).result(30)
 
 
 def settings(profile=None, **tables):
@@ -48,9 +60,9 @@ def _check_payloads(observation):
 
 
 class Scene:
-    def __init__(self, profile=None, folder=None, fps=30, **tables):
+    def __init__(self, profile=None, folder=None, fps=30, fov=65, **tables):
         self.monitor = Monitor(settings(profile, **tables), folder)
-        self.fps = fps
+        self.fps, self.fov = fps, fov
         self.frames = 0
         self.observations = []
 
@@ -63,7 +75,7 @@ class Scene:
         return self.observations[-1]
 
     def step(self, faces, pixels=ROOM):
-        self._record(self.monitor.update(faces, pixels, self.seconds))
+        self._record(self.monitor.update(faces, View.of(pixels, self.fov), self.seconds))
 
     def _record(self, observation):
         _check_payloads(observation)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .monitor import Monitor
     from .observation import Observation
+    from .view import View
 
-__all__ = ["Monitor", "Observation"]
+__all__ = ["Monitor", "Observation", "View"]
 
 
 def __getattr__(name: str) -> object:

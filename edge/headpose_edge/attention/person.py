@@ -3,25 +3,21 @@
 from typing import Any
 
 from ..face import Face
-from ..vision.classes import PoseClasses
-from .events import SLACK, Journal
-from .settings import EventSettings
-from .zones import Zone, Zones
+from .context import Context
+from .events import SLACK
+from .zones import Zone
 
 
 class Person:
     """A change is reported once it has lasted its dwell time, and dated from when it began."""
 
-    def __init__(
-        self, face: Face, seconds: float, settings: EventSettings, zones: Zones, journal: Journal
-    ) -> None:
-        self._settings = settings
-        self._zones = zones
-        self._journal = journal
+    def __init__(self, context: Context, face: Face, seconds: float) -> None:
+        self._context = context
         self.face = face
         self.seen_at = seconds
         self.appeared_at: float | None = seconds  # None while lost
         self.is_found = False
+        self._frames_seen = self._frames_missed = 0  # since appearing
         self.zone: Zone | None = None
         self.entered_at = seconds
         self.pointing_at: Zone | None = None  # in the latest frame, without a dwell time
@@ -30,63 +26,71 @@ class Person:
         self._pose = self._next_pose = face.pose
         self._next_pose_since = seconds
 
-    def see(self, face: Face, classes: PoseClasses, seconds: float) -> None:
+    @property
+    def inside_until(self) -> float:
+        """When the head was last known to point into its zone."""
+        return self.seen_at if self._outside_since is None else self._outside_since
+
+    def see(self, face: Face, seconds: float) -> None:
         self.face, self.seen_at = face, seconds
         if self.appeared_at is None:
             self.appeared_at = seconds
-        pointing_at = self._zones.find(face.yaw, face.pitch, self.zone)
-        if pointing_at is not self.pointing_at:
+        pointing_at = self._context.zones.find(face.yaw, face.pitch, self.zone)
+        if pointing_at != self.pointing_at:
             self.pointing_at, self._pointing_since = pointing_at, seconds
         if not self.is_found:
-            if seconds - self.appeared_at + SLACK < self._seconds_to_find():
+            self._frames_seen += 1
+            seen_for = seconds - self.appeared_at + SLACK
+            if self._frames_seen < self._frames_missed or not self._is_enough(seen_for):
                 return
             self._find(self.appeared_at)
-        self._follow_pose(face, classes, seconds)
+        self._follow_pose(face, seconds)
         self._follow_zone(seconds)
 
     def miss(self, seconds: float) -> None:
-        if not self.is_found:
-            # Stray detections must not add up to a person.
-            if seconds - self.seen_at > self._settings.dwell_seconds / 2:
-                self.lose("lost")
-        elif seconds - self.seen_at + SLACK >= self._settings.lost_seconds:
+        self._frames_missed += self.appeared_at is not None
+        if self.is_found:
+            is_lost = seconds - self.seen_at + SLACK >= self._context.settings.events.lost_seconds
+        else:  # stray detections must not add up to a person
+            is_lost = self._frames_missed > 2 * self._frames_seen
+        if is_lost:
             self.lose("lost")
 
     def lose(self, reason: str) -> None:
         if self.zone:
-            left_at = self.seen_at if self._outside_since is None else self._outside_since
-            self._leave(self.zone, left_at, reason)
+            self._leave(self.zone, self.inside_until, reason)
         if self.is_found and self.appeared_at is not None:
             duration = self.seen_at - self.appeared_at
             self._report("face_lost", self.seen_at, duration=duration, reason=reason)
         self.is_found = False
         self.appeared_at = self.pointing_at = None
+        self._frames_seen = self._frames_missed = 0
 
-    def _seconds_to_find(self) -> float:
-        return self._settings.dwell_seconds
+    def _is_enough(self, seen_for: float) -> bool:
+        return seen_for >= self._context.settings.events.dwell_seconds
 
     def _find(self, seconds: float) -> None:
         self.is_found = True
         self._pose = self._next_pose = self.face.pose
         self._report("face_found", seconds, pose=self._pose)
 
-    def _follow_pose(self, face: Face, classes: PoseClasses, seconds: float) -> None:
-        pose, margin = face.pose, self._settings.hysteresis_degrees
+    def _follow_pose(self, face: Face, seconds: float) -> None:
+        settings, name = self._context.settings.events, self._context.classes.name
+        pose, margin = face.pose, settings.hysteresis_degrees
         if (
             pose != self._pose
             and face.yaw is not None
-            and self._pose in (classes.name(face.yaw - margin), classes.name(face.yaw + margin))
+            and self._pose in (name(face.yaw - margin), name(face.yaw + margin))
         ):
             pose = self._pose
         if pose != self._next_pose:
             self._next_pose, self._next_pose_since = pose, seconds
-        held_for = seconds - self._next_pose_since + SLACK
-        if pose != self._pose and held_for >= self._settings.dwell_seconds:
+        if pose != self._pose and seconds - self._next_pose_since + SLACK >= settings.dwell_seconds:
             self._report("pose_changed", self._next_pose_since, pose=pose, previous=self._pose)
             self._pose = pose
 
     def _follow_zone(self, seconds: float) -> None:
-        if self.pointing_at is self.zone:
+        if self.pointing_at == self.zone:
             self._outside_since = None
             return
         if self.zone:
@@ -111,4 +115,4 @@ class Person:
         )
 
     def _report(self, kind: str, seconds: float, **fields: Any) -> None:
-        self._journal.add(kind, seconds, face=self.face.id, **fields)
+        self._context.journal.add(kind, seconds, face=self.face.id, **fields)

@@ -1,50 +1,63 @@
 """Where faces are in the picture. Place is all that we compare: nobody is recognised."""
 
-from collections.abc import Sequence
 from math import hypot, inf
+from typing import NamedTuple
 
 from ..face import Face
 from .settings import Region
-
-Box = Sequence[float]  # x, y, w, h
-Shape = tuple[int, ...]  # a frame's: height first
-
-_MOST_GROWTH = 2.0
+from .view import View
 
 
-def distance(one: Box, other: Box) -> float:
+class Place(NamedTuple):
+    """A face's centre, from the picture's centre, and its size, all in widths of the picture."""
+
+    x: float
+    y: float
+    size: float
+
+    def toward(self, other: "Place", share: float) -> "Place":
+        x, y, size = self
+        return Place(
+            x + share * (other.x - x), y + share * (other.y - y), size + share * (other.size - size)
+        )
+
+
+def place_of(face: Face, view: View) -> Place:
+    x, y, w, h = face.box
+    width = view.width
+    return Place((x + w / 2) / width - 0.5, (y + (h - view.height) / 2) / width, max(w, 1) / width)
+
+
+def distance(one: Place, other: Place, most_growth: float = 2.0) -> float:
     """Between the centres, in face sizes. It is infinite for faces of very different sizes."""
-    (x, y, w, h), (other_x, other_y, other_w, other_h) = one, other
-    small, large = (w, other_w) if w < other_w else (other_w, w)
-    if small <= 0 or large > _MOST_GROWTH * small:
+    if not 1 / most_growth <= one.size / other.size <= most_growth:
         return inf
-    across, down = x - other_x + (w - other_w) / 2, y - other_y + (h - other_h) / 2
-    return 2 * hypot(across, down) / (small + large)
+    return 2 * hypot(one.x - other.x, one.y - other.y) / (one.size + other.size)
 
 
-def is_inside(face: Face, region: Region, shape: Shape) -> bool:
-    """Whether the face's centre, or the point of the picture nearest to it, is in the region."""
-    x, y, w, h = face.box
+def region_of(place: Place, view: View) -> Region:
+    aspect = view.width / view.height
+    half = place.size / 2
+    return place.x + 0.5 - half, (place.y - half) * aspect + 0.5, place.size, place.size * aspect
+
+
+def is_inside(place: Place, region: Region, view: View, reach: float = 0.0) -> bool:
+    """Whether the centre is in the region, or within `reach` face sizes of it.
+
+    A centre beyond the picture's edge counts as on the edge.
+    """
+    x, y, w, h = region_of(place, view)
     left, top, width, height = region
-    across = min(max((x + w / 2) / shape[1], 0.0), 0.999)
-    down = min(max((y + h / 2) / shape[0], 0.0), 0.999)
-    return left <= across <= left + width and top <= down <= top + height
-
-
-def touches(face: Face, region: Region, shape: Shape) -> bool:
-    x, y, w, h = face.box
-    left, top, width, height = region
+    across, down = min(max(x + w / 2, 0.0), 0.999), min(max(y + h / 2, 0.0), 0.999)
     return (
-        x < (left + width) * shape[1]
-        and x + w > left * shape[1]
-        and y < (top + height) * shape[0]
-        and y + h > top * shape[0]
+        left - reach * w <= across <= left + width + reach * w
+        and top - reach * h <= down <= top + height + reach * h
     )
 
 
-def is_ignored(face: Face, regions: tuple[Region, ...], shape: Shape) -> bool:
+def is_ignored(place: Place, regions: tuple[Region, ...], view: View) -> bool:
     """A face much larger than a poster is somebody standing in front of it."""
-    share = face.box[2] * face.box[3] / (shape[0] * shape[1])
+    _, _, w, h = region_of(place, view)
     return any(
-        is_inside(face, region, shape) and share <= 2 * region[2] * region[3] for region in regions
+        is_inside(place, region, view) and w * h <= 2 * region[2] * region[3] for region in regions
     )

@@ -1,5 +1,6 @@
 """Whom to follow, which directions have names, and what each profile reports."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
@@ -55,27 +56,39 @@ class ZoneSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class CalibrationSettings(Struct, frozen=True, forbid_unknown_fields=True):
     hold_seconds: Annotated[float, Meta(ge=0.5, le=10)] = 2.0
-    learn: bool = True  # in a vehicle whose speed is known
-    learn_above_kmh: Speed = 30.0
+    learn: bool = True  # in a vehicle
+    learn_above_kmh: Speed = 15.0  # where the speed is known
 
 
 class VehicleSettings(Struct, frozen=True, forbid_unknown_fields=True):
     road_zones: Annotated[tuple[str, ...], Meta(min_length=1)] = ("road",)
     long_glance_seconds: Period = 3.0
+    eyes_closed_seconds: Period = 2.0
     accumulated_seconds: Period = 10.0
     accumulated_window_seconds: Period = 30.0
     recovery_seconds: Period = 2.0  # on the road, to end `accumulated_glances`
     not_visible_seconds: Period = 5.0
     cannot_monitor_seconds: Period = 2.0
     alert_uncalibrated: bool = True
-    not_visible_when_parked: bool = True
-    speed_topic: Annotated[str, Meta(min_length=1)] | None = None  # carries km/h
+    not_visible_when_parked: bool = False
+    speed_topic: Annotated[str, Meta(min_length=1)] | None = None
+    gpsd: Annotated[str, Meta(min_length=1)] | None = None  # HOST or HOST:PORT
     speed_expiry_seconds: Period = 5.0
     parked_below_kmh: Speed = 3.0
+    glances_above_kmh: Speed = 15.0
 
     def __post_init__(self) -> None:
         if self.accumulated_seconds > self.accumulated_window_seconds:
             raise ValueError("accumulated_seconds must not exceed accumulated_window_seconds")
+        if self.gpsd:
+            gpsd_address(self.gpsd)
+
+
+def gpsd_address(text: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(?:([\w-]{1,63}(?:\.[\w-]{1,63})*)|\[([\w:]+)\])(?::(\d{1,5}))?", text)
+    if not match or not 0 < (port := int(match[3] or 2947)) < 2**16:
+        raise ValueError('gpsd must be a host, with or without a port, such as "localhost:2947"')
+    return match[1] or match[2], port
 
 
 class KioskSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -14,6 +14,12 @@ class Zone(NamedTuple):
     enter_seconds: float
     leave_seconds: float
 
+    def holds(self, yaw: float, pitch: float, margin: float) -> bool:
+        return (
+            self.yaw[0] - margin <= yaw <= self.yaw[1] + margin
+            and self.pitch[0] - margin <= pitch <= self.pitch[1] + margin
+        )
+
 
 class Zones:
     def __init__(self, settings: AttentionSettings) -> None:
@@ -36,10 +42,6 @@ class Zones:
             return None
         pitch = pitch or 0.0  # to a model without pitch, every head is level
         for zone in self.all:
-            margin = self._hysteresis if zone is current else 0.0
-            if (
-                zone.yaw[0] - margin <= yaw <= zone.yaw[1] + margin
-                and zone.pitch[0] - margin <= pitch <= zone.pitch[1] + margin
-            ):
+            if zone.holds(yaw, pitch, self._hysteresis if zone == current else 0.0):
                 return zone
         return None

@@ -57,8 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
 def _measure(config: Config, frames: Iterable[Frame]) -> dict[str, Any]:
     import numpy as np
 
-    from ..attention import Monitor
+    from ..attention import Monitor, View
     from ..service.process import load_tracker
+    from ..sources.source import Source
 
     tracker = load_tracker(config)
     monitor = Monitor(config, None, tracker.classes)
@@ -67,7 +68,7 @@ def _measure(config: Config, frames: Iterable[Frame]) -> dict[str, Any]:
         began = time.perf_counter()
         faces = tracker.update(frame.pixels, frame.seconds)
         tracked = time.perf_counter()
-        monitor.update(faces, frame.pixels, frame.seconds)
+        monitor.update(faces, View.of(frame.pixels, Source.fov), frame.seconds)
         observed = time.perf_counter()
         totals.append(observed - began)
         attention += observed - tracked

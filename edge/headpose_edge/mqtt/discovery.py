@@ -1,9 +1,8 @@
 """The one message from which Home Assistant makes a device and its entities."""
 
 import re
-from functools import cache
-from importlib.metadata import version
 
+from .. import __version__
 from ..attention.events import ALERTS, CAMERA_FAULT
 from ..vision.classes import UNKNOWN
 from .events import Payload
@@ -37,7 +36,7 @@ def discovery_message(broker: BrokerSettings, device: str, status: Payload) -> t
             entities[command] = {**button, "command_topic": f"{base}/command"}
     return f"{broker.home_assistant_prefix}/device/{node}/config", {
         "device": {"identifiers": [node], "name": device, "model": "headpose-forest"},
-        "origin": {"name": "headpose-forest", "sw_version": _version()},
+        "origin": {"name": "headpose-forest", "sw_version": __version__},
         "availability_topic": f"{base}/availability",
         "components": {
             key: {
@@ -50,9 +49,9 @@ def discovery_message(broker: BrokerSettings, device: str, status: Payload) -> t
     }
 
 
-@cache
-def _version() -> str:
-    return version("headpose-forest")
+def birth_topics(broker: BrokerSettings) -> list[str]:
+    """Where Home Assistant says that it has started. A new prefix does not move that topic."""
+    return list(dict.fromkeys(["homeassistant/status", f"{broker.home_assistant_prefix}/status"]))
 
 
 def _sensor(value: str, **options: object) -> Payload:
@@ -75,6 +74,7 @@ def _pose_entities(status: Payload) -> dict[str, Payload]:
         "zone": _choice(
             "value_json.zone or 'none'", list(dict.fromkeys([*status["zones"], "none"]))
         ),
+        "eyes": _choice("value_json.eyes", ["open", "closed", "unknown"]),
         "face": _flag("value_json.faces", device_class="occupancy"),
         "faces": _sensor("value_json.faces | count", **_MEASUREMENT),
         **{
@@ -106,6 +106,11 @@ def _status_entities(status: Payload) -> dict[str, Payload]:
         "events_queued": _sensor("value_json.events_queued", **_MEASUREMENT),
         "events_dropped": _sensor("value_json.events_dropped", state_class="total_increasing"),
     }
+    if status["profile"] == "vehicle":
+        entities["seat"] = _sensor("value_json.seat.state")
+        entities["speed"] = _sensor(
+            "value_json.speed_kmh", device_class="speed", unit_of_measurement="km/h", **_NOISY
+        )
     if status["temperature"] is not None:
         entities["temperature"] = _sensor(
             "value_json.temperature",

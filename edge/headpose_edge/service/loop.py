@@ -13,6 +13,9 @@ from concurrent.futures import Future
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..attention import View
+from ..attention.vehicle.gpsd import Gpsd
+from ..mqtt.incoming import read_speed
 from ..preview.snapshots import Snapshots
 from ..system import systemd
 from .meter import Meter
@@ -55,6 +58,7 @@ class Service:
         self._reporter = Reporter(config, publisher, clock, self._describe)
         self._watchdog = systemd.Watchdog()
         self._calls: deque[Callable[[], None]] = deque()
+        self._gpsd: Gpsd | None = None
         self._stopping = False
         self._own_seconds = {"attention": 0.0, "publish": 0.0}
         self._frames = 0
@@ -67,6 +71,7 @@ class Service:
         self._publish_events([])
         self._reporter.publish_status()
         self._publisher.start(wait=not self._source.live)
+        self._follow_gpsd(self.config.vehicle.gpsd)
         systemd.ready()
         played_out = False
         try:
@@ -78,6 +83,7 @@ class Service:
             played_out = not self._stopping
         finally:
             systemd.stopping()
+            self._follow_gpsd(None)
             self._finish(hurry=not played_out)
 
     def stop(self) -> None:
@@ -105,6 +111,8 @@ class Service:
             self.monitor.tracker_changed(tracker.classes)
             self._restart_meter()
         self.config = config
+        self.monitor.configure(config)
+        self._follow_gpsd(config.vehicle.gpsd)
         self._reporter.use_config(config)
         self._reporter.publish_status()
         return self.status()
@@ -125,6 +133,7 @@ class Service:
             "classes": list(self._tracker.classes.names),
             "zones": list(self.config.all_zones()),
             **self.monitor.status(),
+            **({"speed_problem": self._gpsd.problem} if self._gpsd else {}),
         }
 
     def _step(self, frame: Frame | None) -> None:
@@ -155,7 +164,7 @@ class Service:
         pixels, seconds = frame.pixels, frame.seconds
         faces = [] if self.monitor.paused else self._tracker.update(pixels, seconds)
         tracked = perf_counter()
-        observation = self.monitor.update(faces, pixels, seconds)
+        observation = self.monitor.update(faces, View.of(pixels, self._source.fov), seconds)
         observed = perf_counter()
         self._report(observation)
         self._own_seconds["attention"] += observed - tracked
@@ -185,6 +194,17 @@ class Service:
         else:
             self.monitor.resume()
         self._reporter.publish_status()
+
+    def _follow_gpsd(self, address: str | None) -> None:
+        def deliver(report: bytes) -> None:
+            if request := read_speed(report):
+                self._publisher.requests.append(request)
+
+        if self._gpsd and self._gpsd.address != address:
+            self._gpsd.close()
+            self._gpsd = None
+        if address and not self._gpsd:
+            self._gpsd = Gpsd(address, deliver)
 
     def _notice_camera(self) -> None:
         source = self._source

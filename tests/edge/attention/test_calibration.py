@@ -1,20 +1,16 @@
+import os
 import shutil
 import threading
 
 import numpy as np
 import pytest
 
-from headpose_edge.attention import calibrator
+from headpose_edge.attention import stored
 from headpose_edge.errors import InputError
-from headpose_edge.vision.rotation import to_angles, to_matrix
 from support import needs
-from support.scenes import Scene, face
+from support.scenes import Scene, face, seen_from, wait_for_the_disk
 
 STORED = needs.ROOT / "tests/fixtures/calibration-v1.json"
-
-
-def seen_from(camera, yaw=0.0, pitch=0.0):
-    return face(*to_angles(to_matrix(*camera) @ to_matrix(yaw, pitch, 0)))
 
 
 def calibration(scene):
@@ -44,6 +40,13 @@ def test_forward_reads_zero_from_the_side_and_after_a_restart(tmp_path, yaw):
         assert payload["zone"] == "road" and run.alerts() == []
 
 
+def test_a_direction_is_recorded_from_straight_ahead_without_an_alert():
+    scene = Scene("vehicle", calibration={"hold_seconds": 5})
+    outcome = scene.play(3, face(-20)).monitor.record_direction()
+    assert scene.play(5.5, face(50)).alerts() == []
+    assert outcome.result(0) == {"yaw": 70, "pitch": 0} and calibration(scene)["yaw"] == -20
+
+
 def test_a_glance_during_calibration_is_waited_out():
     scene = Scene()
     outcome = scene.monitor.start_calibration()
@@ -67,8 +70,8 @@ def test_a_failed_calibration_says_why_and_keeps_the_old_one(tmp_path, faces, me
     scene.play(10.5, *faces)
     with pytest.raises(InputError, match=message):
         outcome.result(0)
-    assert calibration(scene)["yaw"] == 28.5
-    assert (tmp_path / "calibration.json").read_bytes() == STORED.read_bytes()
+    assert message in calibration(scene)["problem"]
+    assert calibration(scene)["yaw"] == calibration(Scene(folder=tmp_path))["yaw"] == 28.5
 
 
 def test_a_calibration_is_answered_when_monitoring_stops_or_is_paused():
@@ -81,13 +84,13 @@ def test_a_calibration_is_answered_when_monitoring_stops_or_is_paused():
 
 
 def test_uncalibrated_alerts_say_so_and_none_starts_while_calibrating():
-    scene = Scene("vehicle").play(4, face(35))
+    scene = Scene("vehicle").play(2, face(-10)).play(4, face(45))
     assert calibration(scene)["state"] == "uncalibrated"
     assert scene.events("alert_started", alert="long_glance", calibrated=False)
     scene.monitor.start_calibration()
     scene.play(7, lambda done: face(50 + 20 * np.sin(30 * done)))
     assert calibration(scene)["state"] == "calibrating" and not scene.monitor.active_alerts
-    assert scene.play(20, face(35)).alerts() == ["long_glance"]
+    assert scene.play(20, face(45)).alerts() == ["long_glance"]
 
 
 def test_glance_alerts_can_wait_for_a_calibration():
@@ -105,16 +108,52 @@ def test_a_class_model_still_gives_class_centres_and_nulls():
         assert (subject.pose, subject.yaw, subject.pitch, subject.roll) == (*expected, None, None)
 
 
-def test_the_first_releases_file_opens(tmp_path):
-    shutil.copy(STORED, tmp_path / "calibration.json")
-    expected = {"state": "calibrated", "yaw": 28.5, "pitch": -12, "roll": 3.5, "source": "manual"}
-    assert expected.items() <= calibration(Scene(folder=tmp_path)).items()
+@pytest.mark.parametrize("profile", [None, "vehicle"])
+@pytest.mark.parametrize("source", ["manual", "learned"])
+def test_the_first_releases_file_opens_and_means_the_same(tmp_path, profile, source):
+    path = tmp_path / "calibration.json"
+    path.write_text(STORED.read_text().replace("manual", source))
+    expected = {"state": "calibrated", "yaw": 28.5, "pitch": -12, "roll": 3.5, "source": source}
+    for _ in ("as released", "once migrated"):
+        scene = Scene(profile, tmp_path)
+        assert expected.items() <= calibration(scene).items()
+        subject = scene.play(1, face(28.5, -12, 3.5, x=0)).last.subject
+        assert (subject.yaw, subject.pitch, subject.roll) == pytest.approx((0, 0, 0), abs=0.01)
+        wait_for_the_disk()
+        assert b"crc32" in path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("calibration.json", "calibration"), ("seat.json", "seat")]
+)
+def test_every_flipped_bit_is_reported_or_changes_nothing(tmp_path, name, key):
+    def state():
+        return Scene("vehicle", tmp_path).play(0.04).monitor.status()[key]
+
+    Scene("vehicle", tmp_path, fps=5).play(40, face(20.5, -8.2, 1.1))
+    wait_for_the_disk()
+    intact, expected = (tmp_path / name).read_bytes(), state()
+    assert expected["source"] == "learned"
+    for bit in range(8 * len(intact)):
+        damaged = bytearray(intact)
+        damaged[bit // 8] ^= 1 << bit % 8
+        (tmp_path / name).write_bytes(damaged)
+        found = state()
+        assert found == expected or (name in found["problem"] and found["source"] is None)
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir])
+def test_something_else_in_a_files_place_does_not_stop_the_start(tmp_path, make):
+    make(tmp_path / "calibration.json")
+    scene = Scene(folder=tmp_path)
+    assert "not a regular file" in calibration(scene)["problem"]
+    assert scene.calibrate(face(20))["problem"] is None
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b'{"version": 2, "matrix": []}', "version 2"),
+        (b'{"version": 3, "matrix": []}', "version 3"),
         (b"", "damaged"),
         (b"\xff\0\0", "damaged"),
         (STORED.read_bytes()[:30], "damaged"),
@@ -141,7 +180,7 @@ def test_an_unwritable_folder_is_reported_and_the_calibration_still_applies(tmp_
 
 def test_frames_go_on_while_the_disk_is_stuck(tmp_path, monkeypatch):
     disk = threading.Event()
-    monkeypatch.setattr(calibrator, "store", lambda *_: disk.wait(60))
+    monkeypatch.setattr(stored, "write_atomically", lambda *_: disk.wait(60))
     scene = Scene(folder=tmp_path)
     outcome = scene.monitor.start_calibration()
     assert scene.play(5, face(30)).last.as_json()["yaw"] == 0 and not outcome.done()
@@ -154,61 +193,3 @@ def test_a_reset_forgets_the_calibration_for_good(tmp_path):
     scene.calibrate(face(30))
     assert scene.monitor.reset_calibration().result(30)["state"] == "uncalibrated"
     assert Scene(folder=tmp_path).play(1, face(30)).last.subject.yaw == 30
-
-
-def drive(scene, minutes, camera, kmh=80):
-    """An attentive driver, who looks in a mirror for a second every 4 to 20 s."""
-    random = np.random.default_rng(2)
-    until = scene.seconds + 60 * minutes
-    while scene.seconds < until:
-        rest = random.normal(0, 3, 2)
-        for seconds, pose in [(random.uniform(4, 20), rest), (1, (random.choice([-45, 40]), 0))]:
-            held = seen_from(camera, *pose)
-            noisy = [
-                face(held.yaw + e, held.pitch - e, held.roll) for e in random.normal(0, 1.5, 9)
-            ]
-            scene.play(seconds, lambda _, noisy=noisy: noisy[random.integers(9)], kmh=kmh)
-    return scene
-
-
-def vehicle(folder=None):
-    return Scene("vehicle", folder, fps=10)
-
-
-def test_straight_ahead_is_learned_from_driving(tmp_path):
-    scene = drive(vehicle(tmp_path), 5, (32, -12, 0))
-    learned = calibration(scene)
-    assert learned["source"] == "learned"
-    assert (learned["yaw"], learned["pitch"]) == pytest.approx((32, -12), abs=2)
-    assert scene.play(3, face(32, -12)).monitor.active_alerts == []
-
-
-@pytest.mark.parametrize("kmh", [None, 0, 15])
-def test_nothing_is_learned_at_a_low_or_unknown_speed(kmh):
-    assert calibration(drive(vehicle(), 6, (32, -12, 0), kmh))["state"] == "uncalibrated"
-
-
-def test_one_distraction_is_never_learned_however_long():
-    random = np.random.default_rng(3)
-    scene = vehicle().play(1200, lambda _: face(35 + 40 * (random.random() < 0.01)), kmh=80)
-    assert calibration(scene)["state"] == "uncalibrated"
-    assert "long_glance" in scene.monitor.active_alerts
-
-
-def test_a_driver_who_mostly_watches_a_phone_is_not_learned_from():
-    scene = vehicle()
-    for _ in range(120):
-        scene.play(4, face(10, -30), kmh=80).play(1.5, face(), kmh=80)
-    assert calibration(scene)["state"] == "uncalibrated"
-
-
-def test_a_learned_calibration_follows_posture_but_cannot_be_dragged_away():
-    scene = drive(vehicle(), 5, (0, 0, 0))
-    assert calibration(drive(scene, 12, (0, -6, 0)))["pitch"] < -3
-    assert calibration(drive(scene, 20, (0, -16, 0)))["pitch"] > -9
-
-
-def test_learning_never_overrides_a_manual_calibration():
-    scene = vehicle()
-    scene.calibrate(face(10))
-    assert calibration(drive(scene, 6, (15, 0, 0)))["yaw"] == 10

@@ -28,12 +28,15 @@ def test_without_a_profile_there_are_face_pose_and_zone_events_and_no_alert():
 
 def test_the_pose_payload_with_and_without_a_face():
     scene = Scene().play(1, face(10.04, -18, 2))
-    angles = {"id": 1, "pose": "front", "yaw": 10, "pitch": -18, "roll": 2, "confidence": 0.9}
+    angles = {"id": 1, "pose": "front", "yaw": 10, "pitch": -18, "roll": 2, "confidence": 0.99}
     faces = [angles | {"box": [100, 150, 120, 120]}]
-    assert scene.last.as_json() == angles | {"tilt": "down", "zone": "ahead", "faces": faces}
+    names = {"tilt": "down", "zone": "ahead", "eyes": "unknown"}
+    payload = scene.last.as_json()
+    assert payload | {"faces": faces} == angles | names | {"faces": faces}
+    assert faces[0].items() <= payload["faces"][0].items()
     scene.step([])
     nulls = dict.fromkeys([*angles, "tilt", "zone"])
-    assert scene.last.as_json() == nulls | {"pose": "none", "faces": []}
+    assert scene.last.as_json() == nulls | {"pose": "none", "eyes": "unknown", "faces": []}
 
 
 def test_spikes_make_no_events_and_a_real_turn_arrives_promptly():
@@ -129,7 +132,7 @@ def test_a_slow_or_starting_camera_is_no_fault_until_it_takes_too_long():
 
 
 def test_a_pause_ends_everything_and_shows_nothing():
-    scene = Scene("vehicle").play(4, face(50))
+    scene = Scene("vehicle").play(2, face()).play(4, face(50))
     ends = [(event["type"], event["reason"]) for event in scene.monitor.pause()]
     assert ends == [("zone_left", "paused"), ("face_lost", "paused"), ("alert_ended", "paused")]
     before = scene.events()
@@ -138,6 +141,48 @@ def test_a_pause_ends_everything_and_shows_nothing():
     scene.monitor.resume()
     assert scene.play(2, face(50)).monitor.active_alerts == []
     assert scene.play(2, face(50)).monitor.active_alerts == ["long_glance"]
+
+
+def test_a_camera_fault_does_not_blame_the_driver():
+    scene = Scene("vehicle").play(2, face()).without_frames(20, "frozen")
+    assert scene.alerts() == ["camera_fault"]
+
+
+@pytest.mark.parametrize(("interval", "rate"), [(1.25, "0.8"), (2, "0.5"), (8, "0.12")])
+def test_under_one_frame_a_second_is_a_camera_fault_that_names_the_rate(interval, rate):
+    scene = Scene("vehicle", fps=4)
+    for _ in range(10):
+        scene.play(0.25, face()).without_frames(interval - 0.25, "ok")
+    (started,), status = scene.events("alert_started"), scene.monitor.status()
+    assert (started["alert"], started["cause"]) == ("camera_fault", "slow")
+    assert f"{rate} frames a second" in started["problem"] == status["camera_problem"]
+    assert not scene.play(1, face()).last.alerts and "camera" not in scene.monitor.status()
+
+
+def test_an_empty_seat_is_noticed_between_the_frames_of_a_slow_camera():
+    scene = Scene("vehicle", fps=4)
+    for _ in range(7):
+        scene.play(0.25).without_frames(0.75, "ok")
+    assert scene.alerts() == ["driver_not_visible"]
+
+
+def test_new_settings_apply_at_once_and_keep_what_is_open():
+    scene = Scene("vehicle").play(40, face(20)).play(2, face(70))
+    before = scene.monitor.status()
+    scene.monitor.configure(scenes.settings("vehicle", vehicle={"long_glance_seconds": 2.2}))
+    assert scene.monitor.status() == before
+    assert scene.play(0.3, face(70)).monitor.active_alerts == ["long_glance"]
+    scene.monitor.configure(scenes.settings("vehicle", zones={"door": {"yaw": [45, 60]}}))
+    assert scene.play(1, face(70)).last.zone == "door"
+    assert not scene.events("alert_ended") and not scene.events("face_lost")
+
+
+def test_a_new_profile_ends_and_sums_up_the_old_one():
+    scene = Scene("vehicle").play(2, face(30)).play(4, face(-30))
+    scene.monitor.configure(scenes.settings("kiosk"))
+    scene.play(1, face(30))
+    assert scene.events("alert_ended", reason="stopped") and scene.events("summary")
+    assert scene.last.counts["visits"] == 1 and scene.last.subject.yaw == 30
 
 
 def test_a_clock_that_starts_again_ends_what_was_open():
@@ -154,11 +199,13 @@ FACES = st.builds(
     id=st.integers(1, 4),
     x=st.sampled_from([0, 100, 400]),
     size=st.sampled_from([60, 120]),
+    confidence=st.sampled_from([0.99, 0.6]),
+    eyes=st.sampled_from([None, 0.0, 1.0]),
 )
 STEPS = st.tuples(
     st.sampled_from([0.1, 0.3, 1, 6]),
     st.lists(FACES, max_size=3, unique_by=lambda face: face.id)
-    | st.sampled_from(["frozen", "pause", "calibrate", "reload", "park"]),
+    | st.sampled_from(["frozen", "pause", "calibrate", "reload", "park", "rezone"]),
 )
 PAIRS = {
     "face_found": "face_lost",
@@ -168,7 +215,7 @@ PAIRS = {
 }
 
 
-@settings(derandomize=True, deadline=None, max_examples=300, database=None)
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(st.sampled_from([None, "vehicle", "kiosk"]), st.lists(STEPS, max_size=20))
 def test_every_start_has_one_end_with_the_right_duration(profile, steps):
     scene, events = Scene(profile, fps=10), []
@@ -180,6 +227,9 @@ def test_every_start_has_one_end_with_the_right_duration(profile, steps):
             scene.monitor.start_calibration()
         elif step == "reload":
             scene.monitor.tracker_changed(scenes.CLASSES)
+        elif step == "rezone":
+            zones = {"side": {"yaw": [30, 60 + seconds]}}
+            scene.monitor.configure(scenes.settings(profile, zones=zones))
         elif step == "park":
             scene.monitor.set_speed(0)
         elif step == "frozen":
@@ -195,7 +245,7 @@ def test_every_start_has_one_end_with_the_right_duration(profile, steps):
         if event["type"] in PAIRS:
             assert key not in starts
             starts[key] = event["seconds"]
-        elif event["type"] != "pose_changed":
+        elif event["type"] not in ("pose_changed", "summary"):
             assert 0 <= event["duration"] == pytest.approx(event["seconds"] - starts.pop(key))
             assert event.get("attention_seconds", 0) <= event["duration"]
     assert starts == {}

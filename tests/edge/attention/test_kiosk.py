@@ -61,6 +61,47 @@ def test_somebody_far_from_a_hidden_visitor_is_another_visitor():
     assert len(scene.events("visit_started")) == 2
 
 
+@pytest.mark.parametrize("size", [40, 110, 150])
+def test_two_people_in_turn_at_either_side_are_two_visits(size):
+    scene = Scene("kiosk").play(3, face(x=0, size=size)).play(2.5)
+    assert len(scene.play(3, face(id=2, x=540, size=size)).events("visit_started")) == 2
+
+
+def test_a_walker_comes_out_from_behind_a_pillar_further_on():
+    def walker(start, number):
+        return lambda done: face(60, id=number, x=round(start + 150 * done), size=40)
+
+    scene = Scene("kiosk").play(1, walker(0, 1)).play(1.5).play(1, walker(375, 2))
+    assert len(scene.events("visit_started")) == 1
+
+
+def test_a_walker_is_one_visit_though_each_slow_frame_shows_a_new_face():
+    scene = Scene("kiosk", fps=2)
+    for frame in range(6):
+        scene.step([face(id=frame, x=110 * frame, size=40)])
+    assert len(scene.events("visit_started")) == 1
+
+
+@pytest.mark.parametrize("fps", [2, 4, 8, 30])
+@pytest.mark.parametrize("every", [2, 3, 5])
+def test_a_face_that_is_often_missed_is_one_visit(fps, every):
+    scene = Scene("kiosk", fps=fps)
+    for frame in range(10 * fps):
+        scene.step([face(id=frame // every)] if (frame + 1) % every else [])
+    assert len(scene.events("visit_started")) == 1
+
+
+def test_a_doubtful_face_starts_no_visit_but_can_continue_one():
+    shirt = face(confidence=0.85)
+    assert Scene("kiosk").play(10, shirt).events() == []
+    (ended,) = Scene("kiosk").play(1, face()).play(5, shirt).play(4).events("visit_ended")
+    assert ended["duration"] == pytest.approx(6, abs=0.05)
+
+
+def test_a_visitor_at_the_side_who_faces_the_camera_is_engaged():
+    assert Scene("kiosk", fov=100).play(2, face(x=0, size=40)).last.counts["engaged"] == 1
+
+
 def test_posters_and_faces_outside_the_region_make_no_visits():
     subject = {"region": [0, 0, 0.6, 1], "ignore": [[0.1, 0.2, 0.3, 0.4]]}
     scene = Scene("kiosk", subject=subject).play(5, face(), face(id=2, x=450))
@@ -68,7 +109,7 @@ def test_posters_and_faces_outside_the_region_make_no_visits():
 
 
 def test_stopping_ends_open_visits_with_their_attention():
-    ended = Scene("kiosk").play(3, face()).monitor.finish()[-1]
+    ended = Scene("kiosk").play(3, face()).monitor.finish()[-2]
     assert (ended["type"], ended["reason"]) == ("visit_ended", "stopped")
     assert ended["attention_seconds"] == pytest.approx(3, abs=0.05)
 

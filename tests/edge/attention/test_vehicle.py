@@ -19,7 +19,7 @@ def test_a_long_glance_starts_at_three_seconds_and_ends_on_the_road(fps):
     assert scene.last.alerts == ("long_glance",) and scene.last.zone == "lap"
     (started,), (ended,) = scene.play(1, ROAD).events("alert_started"), scene.events("alert_ended")
     assert started["reported"] == pytest.approx(5)
-    assert (ended["reported"], ended["reason"]) == (pytest.approx(7.2), "cleared")
+    assert (ended["reported"], ended["reason"]) == (pytest.approx(7.4), "cleared")
 
 
 def test_a_glance_just_short_of_the_limit_is_no_alert():
@@ -35,6 +35,38 @@ def test_a_glance_goes_on_from_one_side_across_the_road_to_the_other():
 def test_a_sweep_across_the_road_does_not_buy_three_more_seconds(on_road, active):
     scene = driving().play(3.5, face(50)).play(on_road, ROAD).play(0.5, face(-50))
     assert scene.monitor.active_alerts == active
+
+
+@pytest.mark.parametrize("sweep", [0.3, 0.6, 1.2])
+def test_a_sweep_across_the_road_does_not_put_the_alert_off(sweep):
+    scene = driving().play(1.4, face(60)).play(sweep, lambda done: face(60 - 120 * done))
+    (started,) = scene.play(3, face(-60)).events("alert_started")
+    assert started["seconds"] == pytest.approx(5, abs=0.05)
+
+
+def test_a_real_look_at_the_road_ends_a_glance():
+    assert driving().play(2.5, LAP).play(0.6, ROAD).play(2.5, LAP).alerts() == []
+
+
+@pytest.mark.parametrize(
+    "leaving",
+    [
+        lambda done: face(0, -12 * done, y=150 + round(20 * done)),
+        lambda done: face(y=150 + round(90 * done)),
+        lambda done: face(x=100 + round(150 * done)),
+        lambda done: face(-24 * done),
+    ],
+    ids=["dips", "sinks", "lunges", "turns"],
+)
+def test_a_head_that_ducks_or_turns_out_of_sight_is_a_glance(leaving):
+    (started,) = driving().play(0.3, leaving).play(4).events("alert_started")
+    assert (started["alert"], started["cause"]) == ("long_glance", "out_of_sight")
+    assert started["seconds"] == pytest.approx(5.3, abs=0.3)
+
+
+def test_a_yawn_behind_a_hand_is_no_glance():
+    scene = driving().play(0.5, lambda done: face(0, 18 * done, y=150 - round(20 * done)))
+    assert scene.play(4).play(2, ROAD).alerts() == []
 
 
 def test_a_wider_road_can_take_in_the_mirrors():
@@ -130,8 +162,24 @@ def test_time_out_of_sight_between_two_different_glances_is_not_counted():
 def test_parking_silences_glances_and_driving_off_starts_afresh():
     scene = driving().play(4, LAP, kmh=50).play(60, LAP, kmh=0)
     assert scene.alerts() == ["long_glance"] and scene.events("alert_ended", reason="parked")
-    assert not scene.play(2.5, LAP, kmh=-8).monitor.active_alerts
-    assert scene.play(1, LAP, kmh=-8).monitor.active_alerts == ["long_glance"]
+    assert not scene.play(2.5, LAP, kmh=20).monitor.active_alerts
+    assert scene.play(1, LAP, kmh=20).monitor.active_alerts == ["long_glance"]
+
+
+@pytest.mark.parametrize("kmh", [-25, -4, 5, 14])
+def test_no_glance_alert_comes_while_reversing_or_creeping(kmh):
+    assert driving().play(20, face(50), kmh=kmh).play(20, LAP, kmh=kmh).alerts() == []
+
+
+def test_a_driver_may_look_out_of_the_back_window_while_reversing():
+    assert driving().play(0.3, lambda done: face(80 * done), kmh=-4).play(20, kmh=-4).alerts() == []
+
+
+@pytest.mark.parametrize("road", [{"leave_seconds": 20}, {"enter_seconds": 20}])
+def test_the_roads_dwell_times_do_not_move_alerts(road):
+    scene = Scene("vehicle", zones={"road": road}).play(25, ROAD).play(5, LAP).play(1, ROAD)
+    (started,), (ended,) = scene.events("alert_started"), scene.events("alert_ended")
+    assert (started["seconds"], ended["seconds"]) == pytest.approx((28, 30.4))
 
 
 def test_an_expired_speed_counts_as_moving():
@@ -144,11 +192,16 @@ def test_a_speed_that_is_no_number_counts_as_moving():
     assert driving().play(4, LAP, kmh=float("nan")).alerts() == ["long_glance"]
 
 
-def test_an_empty_parked_vehicle_can_be_quiet():
-    assert driving().play(6, kmh=0).alerts() == ["driver_not_visible"]
-    scene = driving(not_visible_when_parked=False).play(60, kmh=0)
+@pytest.mark.parametrize("pixels", [ROOM, BLACK], ids=["lit", "dark"])
+def test_an_empty_parked_cab_is_silent_until_it_moves(pixels):
+    scene = driving().play(60, kmh=0, pixels=pixels)
     assert scene.alerts() == []
-    assert scene.play(6, kmh=20).alerts() == ["driver_not_visible"]
+    assert "driver_not_visible" in scene.play(6, kmh=20, pixels=pixels).alerts()
+    assert scene.play(1, kmh=0, pixels=pixels).monitor.active_alerts == []
+
+
+def test_an_empty_parked_cab_can_be_reported():
+    assert driving(not_visible_when_parked=True).play(6, kmh=0).alerts() == ["driver_not_visible"]
 
 
 def test_darkness_is_an_alert_that_passing_lights_do_not_end():

@@ -33,9 +33,15 @@ def test_retained_commands_and_old_speeds_are_ignored(start, broker, subscriber)
     [
         (b"52", 52),
         (b" 0.5\n", 0.5),
-        (b"-8", 8),
+        (b"-8", -8),
         (b'"52"', 52),
         (b'{"speed": 52, "unit": "km/h"}', 52),
+        (b'{"speed": 50, "unit": "MPH"}', 80.47),
+        (b'{"speed": 10, "units": "knots", "lat": 48.1}', 18.52),
+        (b'{"class":"TPV","speed":2.9}', 10.44),
+        (b'{"class":"TPV","mode":1}', None),
+        (b'{"speed": 2.9, "latitude": 48.1}', None),
+        (b'{"speed": 2.9, "unit": "furlongs"}', None),
         *(
             (bad, None)
             for bad in (b"", b"fast", b"NaN", b'"nan"', b"1e9", b"false", b"{}", b"\xff")
@@ -44,3 +50,7 @@ def test_retained_commands_and_old_speeds_are_ignored(start, broker, subscriber)
 )
 def test_speeds(payload, speed):
     assert read_speed(payload) == Request("speed", speed)
+
+
+def test_gpsds_other_reports_leave_the_speed_alone():
+    assert read_speed(b'{"class":"SKY","satellites":[]}') is None

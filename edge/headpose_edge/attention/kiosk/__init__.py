@@ -1,0 +1,1 @@
+"""The kiosk profile: visits, and how long each visitor faced the screen."""
