@@ -8,7 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from ..attention.events import Event
@@ -98,6 +97,8 @@ def _nose(face: Face) -> list[float] | None:
 
 
 def _picture(pixels: np.ndarray) -> dict[str, Any]:
+    import cv2  # a service that nobody watches may do without it
+
     height, width = pixels.shape[:2]
     if (scale := _LONGEST_SIDE / max(height, width)) < 1:
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

@@ -111,6 +111,7 @@ class Service:
             self.monitor.tracker_changed(tracker.classes)
             self._restart_meter()
         self.config = config
+        self._source.reconfigure(config.camera)
         self.monitor.configure(config)
         self._follow_gpsd(config.vehicle.gpsd)
         self._reporter.use_config(config)

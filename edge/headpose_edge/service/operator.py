@@ -50,6 +50,7 @@ class Operator:
             "reload": self.reload,
             "calibrate": lambda: _wait(self._in_loop(monitor.start_calibration)),
             "reset-calibration": lambda: _wait(self._in_loop(monitor.reset_calibration)),
+            "direction": lambda: _wait(self._in_loop(monitor.record_direction)),
             "layout": lambda: describe_layout(service.config),
             "snapshot": self._snapshot,
         }
@@ -65,7 +66,7 @@ class Operator:
                     self._use_preview(config.preview)
             except InputError as error:
                 log.warning("reload refused, so the old model and settings stay: %s", error)
-                raise InputError(f"{error}; the old model keeps running") from error
+                raise InputError(f"{error}; the old model and settings stay") from error
             status = self._in_loop(lambda: service.reconfigure(config, tracker))
         log.info("reloaded: model %s, settings %s", status["model"][:12], status["config"])
         if waiting:

@@ -2,13 +2,15 @@
 
 from msgspec import Struct, structs
 
+from ...sources.settings import LIVE_KEYS
 from .loading import Config
 
 
 def split_changes(running: Config, wanted: Config) -> tuple[Config, list[str]]:
     """The settings to run with, and the changed keys that reopen the camera or a broker."""
-    live = {key: getattr(wanted, key) for key in ("model", "vision", "preview")}
-    in_force = structs.replace(running, **live)
+    live = {key: getattr(wanted.camera, key) for key in LIVE_KEYS}
+    camera = structs.replace(running.camera, **live)
+    in_force = structs.replace(wanted, camera=camera, device=running.device, broker=running.broker)
     return in_force, _differences(in_force, wanted)
 
 
