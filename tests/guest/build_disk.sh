@@ -15,6 +15,7 @@ sed "s/ $suite / $suite-backports /" "$root/etc/apt/sources.list" \
   >"$root/etc/apt/sources.list.d/backports.list"
 echo 'Acquire { Check-Date "false"; Retries "0"; };' >"$root/etc/apt/apt.conf.d/99guest"
 echo '127.0.0.1 localhost guest' >"$root/etc/hosts"
+install -D -m 644 /dev/null "$root/boot/firmware/config.txt"
 echo guest >"$root/etc/hostname"
 echo '/dev/vda / ext4 defaults,noatime 0 1' >"$root/etc/fstab"
 install -m 755 /dev/stdin "$root/usr/sbin/policy-rc.d" <<<$'#!/bin/sh\nexit 101'
@@ -51,7 +52,7 @@ chroot "$root" eatmydata dpkg -i /tmp/picamera2.deb
 rm -rf "$package" "$package.deb"
 
 chroot "$root" apt-get clean
-apt_install --download-only python3-venv gcc libc6-dev mosquitto
+apt_install --download-only python3-venv gcc libc6-dev evtest mosquitto
 # The newest releases too, so that an installer which forgot to keep numpy would take them.
 mapfile -t needs < <("$python" -c 'import sys, tomllib
 project = tomllib.load(open(sys.argv[1], "rb"))

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-PATIENCE = 1200  # seconds on this machine's clock, which may be busy with other work
+PATIENCE = 3600  # seconds on this machine's clock, which may be busy with other work
 # Kernels compiled outside the emulator must suit the processor inside it.
 PROCESSOR = "Nehalem"
 
@@ -39,7 +39,7 @@ class Machine:
     def boot(self, kernel_options=""):
         self.process = subprocess.Popen(
             [
-                *("qemu-system-x86_64", "-cpu", PROCESSOR, "-m", "1024", "-no-reboot"),
+                *("qemu-system-x86_64", "-cpu", PROCESSOR, "-m", "512", "-no-reboot"),
                 # Its clock counts 2 ns an instruction, so a busy host trips none of its timeouts.
                 *("-accel", "tcg", "-icount", "shift=1"),
                 *("-nodefaults", "-display", "none", "-nic", "none", "-serial", "file:console.log"),
@@ -62,6 +62,10 @@ class Machine:
             self.process.kill()
             self.process.communicate()
             self.process = None
+
+    def wait_for_power_off(self):
+        self.process.wait(PATIENCE)
+        self.cut_power()
 
     def attempt(self, command):
         """The command's exit status and output."""

@@ -1,6 +1,6 @@
 """Install, run, break and uninstall the service in a Debian guest that stands in for a Pi.
 
-    sudo .venv/bin/python tests/guest/run.py FOLDER [--suite bookworm] [--cuts N] [--until STEP]
+    sudo .venv/bin/python tests/guest/run.py FOLDER [--suite bookworm] [--quick] [--steps STEP...]
 
 It needs x86-64 Linux with debootstrap and qemu-system-x86. FOLDER keeps the guest's disk (5 GB)
 between runs; empty it when the dependencies change.
@@ -15,14 +15,16 @@ from pathlib import Path
 
 import cv2
 from machine import HERE, Machine
-from trial import POSES, ROOT, STEPS, Trial
+from service import POSES, ROOT
+from trial import STEPS, Trial
 
 INSTALLED = "README.md pyproject.toml install.sh edge trainer systemd firmware_config docs"
 FRAMES_A_POSE = 8
+RELEASED = "bb0b9bf"  # the version that is upgraded
 
 
 def pack(archive):
-    """The checkout, and the camera's frames."""
+    """The checkout, the released version, and the camera's frames."""
 
     def without_caches(member):
         return None if "__pycache__" in member.name else member
@@ -30,13 +32,19 @@ def pack(archive):
     with tarfile.open(archive, "w") as tar:
         for name in [*INSTALLED.split(), "tests/guest/inside"]:
             tar.add(ROOT / name, f"checkout/{name}", filter=without_caches)
+        released = ["git", "-C", ROOT, "archive", RELEASED, *INSTALLED.split()]
+        add(tar, "released.tar", subprocess.check_output(released))
         for place, pose in enumerate(POSES):
             face = cv2.imread(str(ROOT / f"tests/fixtures/faces/{pose}.png"))
             jpeg = cv2.imencode(".jpg", cv2.resize(face, (640, 480)))[1].tobytes()
             for number in range(place * FRAMES_A_POSE, (place + 1) * FRAMES_A_POSE):
-                member = tarfile.TarInfo(f"frames/{number}.jpg")
-                member.size = len(jpeg)
-                tar.addfile(member, io.BytesIO(jpeg))
+                add(tar, f"frames/{number}.jpg", jpeg)
+
+
+def add(tar, name, data):
+    member = tarfile.TarInfo(name)
+    member.size = len(data)
+    tar.addfile(member, io.BytesIO(data))
 
 
 def main():
@@ -46,7 +54,10 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--suite", choices=["trixie", "bookworm"], default="trixie")
     parser.add_argument("--cuts", type=int, default=2, help="power cuts with a writable root")
-    parser.add_argument("--until", choices=STEPS, default=STEPS[-1], help="the last step")
+    parser.add_argument("--quick", action="store_true", help="compile nothing under emulation")
+    parser.add_argument(
+        "--steps", nargs="+", choices=STEPS, metavar="STEP", help="only these, on the last disk"
+    )
     arguments = parser.parse_args()
     folder = arguments.folder.resolve() / arguments.suite
     folder.mkdir(parents=True, exist_ok=True)
@@ -56,10 +67,12 @@ def main():
     pack(folder / "files.tar")
 
     machine = Machine(folder)
-    machine.renew_disks()
-    trial = Trial(machine, has_picamera=arguments.suite == "trixie", cuts=arguments.cuts)
+    steps = arguments.steps or STEPS
+    if steps[0] == "install":
+        machine.renew_disks()
+    trial = Trial(machine, arguments.suite == "trixie", arguments.cuts, arguments.quick)
     try:
-        for step in STEPS[: STEPS.index(arguments.until) + 1]:
+        for step in steps:
             print(f"{step}: {getattr(trial, step)()}", flush=True)
     except AssertionError:
         if machine.process:

@@ -4,26 +4,27 @@ import json
 import re
 import shlex
 
-from machine import HERE
+from service import ROOT, GuestService
 
-ROOT = HERE.parents[1]
 STEPS = (
     "install",
+    "released_version",
     "upgrade",
     "first_boot",
     "operators",
     "failed_upgrade",
     "loose_cable",
     "watchdog",
+    "damaged_build",
     "power_cuts",
     "stop",
     "bad_config",
     "usb_camera",
     "read_only_root",
     "delivery",
+    "ignition",
     "uninstall",
 )
-POSES = ("front", "left", "front", "right")
 CONFIG = "/etc/headpose/config.toml"
 INSTALL = "PIP_NO_INDEX=1 PIP_FIND_LINKS=/opt/wheels /opt/checkout/install.sh"
 VIVID = "/sys/bus/platform/drivers/vivid"
@@ -49,47 +50,66 @@ def start_release(folder):
     return f"bash -c {shlex.quote(script)}"
 
 
-class Trial:
-    def __init__(self, machine, has_picamera, cuts):
-        self.machine, self.has_picamera, self.cuts = machine, has_picamera, cuts
-        self.run = machine.run
+class Trial(GuestService):
+    def __init__(self, machine, has_picamera, cuts, quick):
+        super().__init__(machine)
+        self.has_picamera, self.cuts, self.quick = has_picamera, cuts, quick
         source = "picamera" if has_picamera else "http://127.0.0.1:8090/"
-        self.install_command = f"{INSTALL} --profile vehicle --source {source}"
-        self.witnessed = []
+        self.install_command = (
+            f"{INSTALL} --profile vehicle --source {source} --boot ignition-shutdown"
+        )
 
     def install(self):
         run = self.machine.run_unbooted
         run("tar -x -C /opt; bash /opt/checkout/tests/guest/inside/attach_camera.sh")
-        run(self.install_command)
+        assert "The kernels are in" in run(self.install_command)
         where = "import numpy, cv2; print(numpy.__file__, numpy.__version__, cv2.__version__)"
         file, numpy, opencv = run(f"/opt/headpose/current/bin/python -c '{where}'").split()
         assert file.startswith("/usr/lib/python3/"), file
+        run(f"{INSTALL} --purge; rm /etc/systemd/system/headpose* /etc/udev/rules.d/*headpose*")
         return f"it kept the system's numpy {numpy}, and took OpenCV {opencv}"
 
-    def upgrade(self):
-        run = self.machine.run_unbooted
-        settings = run(
+    def released_version(self):
+        self.machine.run_unbooted(
+            "mkdir /opt/released; tar -x -f /opt/released.tar -C /opt/released;"
+            f"{self.install_command.replace('checkout', 'released')};"
             f"printf %s {shlex.quote(FLEET_SETTINGS)} >>{CONFIG};"
-            f"sed -i '/^source/a fps = 10' {CONFIG}; cat {CONFIG};"
-            "echo hunter2 >/etc/headpose/credentials/fleet;"
-            "mkdir -p -m 700 /var/lib/private{,/headpose}; touch /var/lib/private/headpose/mark"
+            f"sed -i '/^source/a fps = 10' {CONFIG};"
+            "echo hunter2 >/etc/headpose/credentials/fleet"
         )
-        run(self.install_command)
-        assert run(f"rm /var/lib/private/headpose/mark; cat {CONFIG}") == settings
+        self._boot()
+        self.witnessed += map(json.loads, self._messages("event", '"seq":', 3))
+        return f"it runs in {self._peak_mib()} MiB, and has events queued for the fleet"
+
+    def upgrade(self):
+        """In the guest's 512 MB, beside the running service, unless the trial is quick."""
+        settings, run = self.run(f"cat {CONFIG}"), self.run
+        if self.quick:
+            self.run("sync")
+            self.machine.cut_power()
+            run = self.machine.run_unbooted
+        assert "The kernels are in" in run(self.install_command)
+        assert run(f"cat {CONFIG}") == settings
         assert len(run("ls -d /opt/headpose/release-*").split()) == 1
-        return "settings and state are kept"
+        assert self.quick or not self.run("journalctl -q -k | grep -i 'out of memory' || true")
+        return "the settings are kept"
 
     def first_boot(self):
         self._boot()
         self._sees_faces()
-        self.run("diff -r /opt/headpose/current/kernels /var/cache/headpose/")  # nothing compiled
+        assert self._build_in_use().startswith("/opt/headpose/")
+        assert not self.run("ls -A /var/cache/headpose/")
+        assert "may still run" not in self.run("journalctl -b -t headpose") or not self.has_picamera
         assert self.run(f"stat -c %u /proc/{self._unit('MainPID')}") != "0"
         self.run("systemctl reload headpose; sync")
         exposure = re.findall(r"\d+\.\d", self.run("systemd-analyze security headpose"))[-1]
         assert float(exposure) <= 2.5
-        lines = len(self.run("journalctl -q -t headpose").splitlines())
+        lines = len(self.run("journalctl -q -b -t headpose").splitlines())
         assert lines < 12
-        return f"left, front and right arrive; exposure {exposure}; {lines} lines in the journal"
+        return (
+            f"left, front and right arrive; {self._peak_mib()} MiB; exposure {exposure};"
+            f" {lines} lines in the journal"
+        )
 
     def operators(self):
         process = self._unit("MainPID")
@@ -108,7 +128,7 @@ class Trial:
     def failed_upgrade(self):
         working = self.run("realpath /opt/headpose/current")
         broken = "/opt/headpose/release-broken"
-        self.run(f"mkdir -p {broken}/{{bin,kernels}}; ln -s /bin/false {broken}/bin/headpose")
+        self.run(f"mkdir -p {broken}/bin; ln -s /bin/false {broken}/bin/headpose")
         assert "the one before it is back" in self.machine.attempt(start_release(broken))[1]
         assert self.run("realpath /opt/headpose/current") == working
         self._sees_faces()
@@ -131,17 +151,27 @@ class Trial:
 
     def watchdog(self):
         process = self._unit("MainPID")
-        damaged = "$(ls -S /var/cache/headpose/*/*.nbc | tail -1)"  # the quickest to compile
-        self.run(f"truncate -s 9 {damaged}; kill -STOP {process}")
+        self.run(f"kill -STOP {process}")
         self.machine.wait_until(f"! test -e /proc/{process}")
         self.run("journalctl -u headpose | grep 'Watchdog timeout'")
         self._sees_faces()
-        return "a stopped process was replaced, in spite of a damaged kernel cache"
+        return "a stopped process was replaced"
+
+    def damaged_build(self):
+        if self.quick:
+            return "skipped, as the trial is quick"
+        build = self._build_in_use()
+        self.run(f"systemctl stop headpose; truncate -s 9000 {build}; systemctl start headpose")
+        self._sees_faces()
+        assert self._build_in_use().startswith("/var/cache/")
+        self.run("sync")
+        return "the service built its kernels again, inside its sandbox"
 
     def power_cuts(self):
         for cut in range(self.cuts):
             self._cut_after_events(3 + cut % 2)
-        return f"{self.cuts}, each just after an event"
+        self._keeps_a_lasting_subscribers_events()
+        return f"{self.cuts} just after an event, and one with a lasting subscriber away"
 
     def stop(self):
         self._sees_faces()
@@ -191,7 +221,7 @@ class Trial:
         self._boot("overlayroot=tmpfs:recurse=0")
         assert self.run("findmnt -no FSTYPE /") == "overlay"
         assert "would vanish" in self.machine.attempt(INSTALL)[1]
-        self._cut_after_events(3)
+        self._keeps_a_lasting_subscribers_events()
         return "one more power cut, under the overlay"
 
     def delivery(self):
@@ -218,6 +248,17 @@ class Trial:
             f" {ended} ended as interrupted"
         )
 
+    def ignition(self):
+        """The key goes down before logind can know of its device, as during a boot."""
+        press = "python3 /opt/checkout/tests/guest/inside/ignition.py"
+        self.run(f"modprobe uinput; modprobe evdev; {press} 2")
+        self.run("journalctl -b -u 'headpose-ignition@*' | grep -i skipped")
+        self.run(f"systemd-run {press} 600")
+        self.machine.wait_for_power_off()
+        self._boot()
+        self.run("journalctl -b -1 -u 'headpose-ignition@*' | grep -i 'start' | sed -n 2p | grep .")
+        return "cranking is let pass; an ignition that is off shuts the guest down"
+
     def uninstall(self):
         self.run(f"{INSTALL} --uninstall; test -s {CONFIG}; ls /var/lib/headpose/*.*")
         self.run("test ! -e /opt/headpose; test ! -e /usr/local/bin/headpose")
@@ -225,27 +266,3 @@ class Trial:
         self.run(f"{INSTALL} --purge; test ! -e /etc/headpose")
         assert not self.run("ls -A /var/lib/private/headpose")
         return "settings and state stay until --purge"
-
-    def _boot(self, kernel_options=""):
-        self.machine.cut_power()
-        self.machine.boot(kernel_options)
-        self.run("systemctl is-system-running --wait || true; systemctl is-active headpose")
-
-    def _cut_after_events(self, count):
-        """An event is stored before it is sent, so whatever the local broker shows must last."""
-        self.witnessed += map(json.loads, self._messages("event", '"seq":', count))
-        self._boot()
-
-    def _unit(self, name):
-        return self.run(f"systemctl show --value -p {name} headpose")
-
-    def _messages(self, topic, text, count=1):
-        subscriber = f"mosquitto_sub -W 90 -t 'headpose/+/{topic}' 2>/dev/null"
-        return self.run(f"grep -F -m {count} {shlex.quote(text)} < <({subscriber})").splitlines()
-
-    def _camera_becomes(self, state):
-        self._messages("status", f'"camera":"{state}"')
-
-    def _sees_faces(self):
-        for pose in POSES[1:]:
-            self._messages("pose", f'"pose":"{pose}"')
