@@ -9,12 +9,10 @@ it is raised. Every one must arrive, in order and without a gap in `seq`.
 import argparse
 import json
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.broker import Mosquitto, Subscriber, wait_until
 from support.scripted import scripted_service
 

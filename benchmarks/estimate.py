@@ -2,35 +2,25 @@
 
     python benchmarks/estimate.py DATA [--peer PYTHON]
 
-Each figure is the best of three runs, so the kernels come from their cache.
+Each figure is the best of three runs, so the kernels have been built.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
-import time
 from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
 
 import peer
+from support.processes import measure
 
 OURS = [sys.executable, "-m", "headpose_edge"]
 
 
-def measure(command, lines="", runs=3):
-    """Seconds and the peak of resident megabytes."""
-    results = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        done = subprocess.run(
-            ["time", "--format=%M", *command], input=lines, text=True, capture_output=True
-        )
-        done.check_returncode()
-        results.append((time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024 / 1e6))
-    return min(results)
+def best(command, lines=""):
+    return min(measure(command, input=lines) for _ in range(3))
 
 
 def main():
@@ -49,11 +39,14 @@ def main():
             ("10,000 of them", list(islice(cycle(photos), 10_000))),
             ("100 pictures of 12 megapixels", [large] * 100),
         ):
-            ours = measure([*OURS, "estimate", *paths])
-            other = measure(theirs, "".join(f"{path}\n" for path in paths))
-            cells = [f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in (ours, other)]
-            print(f"| {name} | {' | '.join(cells)} | {other[0] / ours[0]:.1f}× |", flush=True)
-    seconds, _ = measure([Path(sys.executable).with_name("headpose"), "--help"])
+            ours = best([*OURS, "estimate", *paths])
+            other = best(theirs, "".join(f"{path}\n" for path in paths))
+            cells = [f"{each.seconds:.2f} s, {each.peak_mib:.0f} MiB" for each in (ours, other)]
+            print(
+                f"| {name} | {' | '.join(cells)} | {other.seconds / ours.seconds:.1f}× |",
+                flush=True,
+            )
+    seconds, *_ = best([Path(sys.executable).with_name("headpose"), "--help"])
     print(f"| `headpose --help` | {seconds:.2f} s | | |")
 
 

@@ -16,7 +16,6 @@ from pathlib import Path
 
 import psutil
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from headpose_edge.service import control
 from support.broker import Mosquitto, Subscriber, wait_until
 from support.scripted import scripted_service

@@ -8,12 +8,11 @@ process that only decodes the same pictures with OpenCV; `--help`'s peer is an e
 
 import argparse
 import csv
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from support.processes import measure
 
 TRAINER = [sys.executable, "-c", "import sys, headpose_trainer.cli as c; sys.exit(c.main())"]
 DECODER = """
@@ -32,19 +31,6 @@ COMMANDS = [
 WARM_UP_PHOTOS = 50
 
 
-def measure(command, folder):
-    """Wall seconds, CPU seconds and peak megabytes."""
-    started = time.perf_counter()
-    with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as process:
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(messages)
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def write_manifest(data, count, folder):
     source = (data / "fairface").resolve()
     with (source / "model-labels.csv").open() as file:
@@ -58,9 +44,9 @@ def write_manifest(data, count, folder):
 
 
 def print_row(name, photos, figures, peer):
-    wall, cpu, megabytes = figures
-    cells = [f"`{name}`", photos, f"{wall:.2f} s", f"{cpu:.2f} s", f"{cpu / peer[1]:.1f}"]
-    print(f"| {' | '.join(cells)} | {megabytes:,.0f} MB |", flush=True)
+    wall, cpu, mib, _ = figures
+    cells = [f"`{name}`", photos, f"{wall:.2f} s", f"{cpu:.2f} s", f"{cpu / peer.cpu_seconds:.1f}"]
+    print(f"| {' | '.join(cells)} | {mib:,.0f} MiB |", flush=True)
 
 
 def main():
@@ -78,21 +64,25 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         empty, help_ = (
-            min(measure(command, folder) for _ in range(5))
+            min(measure(command, cwd=folder) for _ in range(5))
             for command in ([sys.executable, "-c", ""], [*TRAINER, "train", "--help"])
         )
         print_row("train --help", "", help_, empty)
         few = write_manifest(arguments.data, WARM_UP_PHOTOS, folder)
         manifests = {n: write_manifest(arguments.data, n, folder) for n in arguments.photos}
         peers = {
-            count: measure([sys.executable, "-c", DECODER, manifest], folder)
+            count: measure([sys.executable, "-c", DECODER, manifest], cwd=folder)
             for count, manifest in manifests.items()
         }
         for command in (each for each in COMMANDS if any(word in each for word in arguments.only)):
             words = [*TRAINER, *command.split()]
-            measure([*words, few, *(["--samples", "256"] if "--method" in words else [])], folder)
+            measure(
+                [*words, few, *(["--samples", "256"] if "--method" in words else [])], cwd=folder
+            )
             for count, manifest in manifests.items():
-                print_row(command, f"{count:,}", measure([*words, manifest], folder), peers[count])
+                print_row(
+                    command, f"{count:,}", measure([*words, manifest], cwd=folder), peers[count]
+                )
 
 
 if __name__ == "__main__":

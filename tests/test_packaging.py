@@ -1,6 +1,7 @@
 """The base install, as users get it: outside the checkout, and without the `train` extra."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -37,5 +38,10 @@ def test_estimate_works_from_a_base_install(environment, tmp_path, origin):
     run(pip, "install", "--no-compile", package)
     assert "scikit-learn" not in run(pip, "freeze")
     picture = needs.ROOT / "tests/fixtures/faces/left.png"
-    line = run(environment / "bin/headpose", "estimate", picture, cwd=tmp_path)
-    assert [face["pose"] for face in json.loads(line)["faces"]] == ["left"]
+    # The installs share an environment, so the second finds the first's build if it suits.
+    alone = {"PATH": os.environ["PATH"], "PYTHONPROFILEIMPORTTIME": "1", "XDG_CACHE_HOME": tmp_path}
+    command = environment / "bin/headpose", "estimate", picture
+    result = subprocess.run(command, cwd=tmp_path, env=alone, capture_output=True, text=True)
+    assert [face["pose"] for face in json.loads(result.stdout)["faces"]] == ["left"]
+    assert "headpose_edge.kernels.loader" in result.stderr
+    assert "numba" not in result.stderr

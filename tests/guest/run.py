@@ -14,8 +14,8 @@ import tarfile
 from pathlib import Path
 
 import cv2
+from guest_service import POSES, ROOT
 from machine import HERE, Machine
-from service import POSES, ROOT
 from trial import STEPS, Trial
 
 INSTALLED = "README.md pyproject.toml install.sh edge trainer systemd firmware_config docs"

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 
-from service import ROOT, GuestService
+from guest_service import ROOT, GuestService
 
 STEPS = (
     "install",

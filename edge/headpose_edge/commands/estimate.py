@@ -1,13 +1,16 @@
 """`headpose estimate`: a JSON line for each picture."""
 
 import argparse
+import gc
 import json
 import os
 import sys
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from ..face import Face
+    from ..vision.estimator import Estimator
 
 Result = TypeVar("Result")
 
@@ -41,12 +45,15 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.files:
         hint = ", and put --draw after them" if arguments.draw else ""
         raise InputError(f"name the pictures or folders to read{hint}")
-    config = read_settings(arguments)
+    # Modules hold no garbage, and collecting among them takes a tenth of a short run.
+    gc.disable()
+    try:
+        from ..sources.pictures import read_picture
 
-    from ..sources.pictures import read_picture
-    from ..vision.estimator import Estimator
-
-    estimator = Estimator(config.model, config.vision)
+        estimator = _load_estimator(arguments)
+    finally:
+        gc.freeze()
+        gc.enable()
     if arguments.draw:
         _make_folder(arguments.draw, arguments.files)
     estimating = threading.Lock()
@@ -58,12 +65,11 @@ def run(arguments: argparse.Namespace) -> int:
             faces = estimator.estimate(picture)
         return faces, _annotate(picture, faces) if arguments.draw else b""
 
-    # Decoding takes longer than estimating, so several pictures are decoded at once.
-    status, pool = 0, ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_DECODERS))
-    try:
-        for name, job in _start_ahead(pool, examine, _expand(arguments.files)):
+    status = 0
+    with closing(_start_ahead(examine, _expand(arguments.files))) as jobs:
+        for name, finish in jobs:
             try:
-                faces, copy = job.result()
+                faces, copy = finish()
             except InputError as error:
                 print(f"headpose: {error}", file=sys.stderr)
                 status = 1
@@ -71,21 +77,42 @@ def run(arguments: argparse.Namespace) -> int:
             print(json.dumps({"file": name, "faces": [f.as_json() for f in faces]}), flush=True)
             if arguments.draw:
                 _save_copy(copy, arguments.draw, Path(name).stem, copies)
-    finally:
-        pool.shutdown(cancel_futures=True)
     return status
 
 
+def _load_estimator(arguments: argparse.Namespace) -> "Estimator":
+    from ..vision.estimator import Estimator
+
+    if not arguments.config:  # the service's settings would take a tenth of the start
+        return Estimator(arguments.model)
+    config = read_settings(arguments)
+    return Estimator(config.model, config.vision)
+
+
 def _start_ahead(
-    pool: ThreadPoolExecutor, work: Callable[[str], Result], names: Iterator[str]
-) -> Iterator[tuple[str, Future[Result]]]:
-    """Each name with its job, in order. Only a few jobs wait, so memory stays flat."""
-    jobs: deque[tuple[str, Future[Result]]] = deque()
-    for name in names:
-        jobs.append((name, pool.submit(work, name)))
-        if len(jobs) > 2 * _MOST_DECODERS:
-            yield jobs.popleft()
-    yield from jobs
+    work: Callable[[str], Result], names: Iterator[str]
+) -> Generator[tuple[str, Callable[[], Result]], None, None]:
+    """Each name with a call that gives its result, in order.
+
+    Decoding takes longer than estimating, so after the first picture several are decoded at once.
+    Only a few wait, so memory stays flat.
+    """
+    first = next(names)
+    yield first, partial(work, first)
+    if (second := next(names, None)) is None:
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_DECODERS))
+    jobs: deque[tuple[str, Callable[[], Result]]] = deque()
+    try:
+        for name in chain([second], names):
+            jobs.append((name, pool.submit(work, name).result))
+            if len(jobs) > 2 * _MOST_DECODERS:
+                yield jobs.popleft()
+        yield from jobs
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _expand(names: list[str]) -> Iterator[str]:
