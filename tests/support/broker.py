@@ -20,11 +20,11 @@ PATIENCE = 60
 JSON_TOPICS = ("pose", "event", "alerts", "status")
 
 
-def wait_until(condition, what="the condition", patience=PATIENCE):
+def wait_until(condition, what="the condition", patience=PATIENCE, interval=0.02):
     deadline = time.monotonic() + patience
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(interval)
     return result
 
 

@@ -20,6 +20,10 @@ def found(face=1):
     return event("face_found", face=face, pose="front")
 
 
+def alerts(*active):
+    return {"active": list(active), **Clock().stamp()}
+
+
 def pose():
     return {"time": Clock().timestamp(), "seconds": 0, **Observation(0).as_json()}
 

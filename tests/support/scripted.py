@@ -154,6 +154,7 @@ def main():
     parser.add_argument(
         "--fps", type=float, default=100, help="real frames a second; 0 is flat out"
     )
+    parser.add_argument("--recording", action="store_true", help="rather than a camera")
     parser.add_argument("--frames", type=int)
     parser.add_argument("--blank", type=int, default=0, help="empty frames after each showing")
     parser.add_argument("--hang-after", type=int, help="block for ever after this many frames")
@@ -189,7 +190,7 @@ def main():
             lambda: load_config(arguments.config),
             state_directory(),
             make_tracker,
-            lambda settings: ScriptedSource(frames),
+            lambda settings: ScriptedSource(frames, live=not arguments.recording),
         )
     except ConfigError as error:
         sys.exit(str(error))

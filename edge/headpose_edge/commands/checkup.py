@@ -77,9 +77,13 @@ class Checkup:
         elif status["profile"] and calibration["state"] == "uncalibrated":
             yield Finding("warn", "unless the camera is straight ahead, run `headpose calibrate`")
         if problem := status["queue_problem"]:
-            yield Finding("FAIL", f"events are not stored ({problem}); free or repair the disk")
-        if dropped := status["events_dropped"]:
+            yield Finding("FAIL", f"{problem}; free or repair the disk")
+        if damaged := status["events_damaged"]:
+            yield Finding("warn", f"{damaged} stored events were damaged; replace the card")
+        if dropped := status["events_dropped"] - damaged:
             yield Finding("warn", f"{dropped} events were dropped; raise mqtt.queue_events")
+        for url, count in status["events_kept"].items():
+            yield Finding("warn", f"{count} events are kept for {url}, which is no longer set")
 
     def _check_kernels(self) -> Iterator[Finding]:
         from ..kernels.loader import kernels
@@ -137,7 +141,8 @@ class Checkup:
             yield Finding("warn", f"faces are {lie}; set rotation = {rotation} in [camera]")
 
     def _check_broker(self) -> Iterator[Finding]:
-        from ..mqtt.connection import BrokerError, Connector
+        from ..mqtt.transport.connection import BrokerError
+        from ..mqtt.transport.connector import Connector
 
         # The service's own view also shows refused topics, which connecting alone does not.
         in_service = {broker["url"]: broker for broker in self._status.get("brokers", ())}
@@ -154,7 +159,7 @@ class Checkup:
             except (BrokerError, InputError) as error:
                 yield Finding("FAIL", f"{settings.name}: {error}")
             else:
-                connection.client.disconnect()
+                connection.disconnect()
                 yield Finding("ok", f"{settings.name} accepts our connection")
         if not (in_service or self._config.broker):
             yield Finding("warn", "none is set, so messages are only printed; add a [[broker]]")

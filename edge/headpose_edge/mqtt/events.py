@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 Payload = dict[str, Any]
 
-_DURABLE = frozenset({"alert_started", "alert_ended", "visit_started", "visit_ended"})
+_DURABLE = frozenset({"alert_started", "alert_ended", "visit_started", "visit_ended", "summary"})
 
 
 def is_durable(event: Payload) -> bool:
@@ -29,11 +29,16 @@ class Numbering(Struct):
         return {**event, "stream": self.stream, "seq": self.seq}
 
 
-def track_open(endings: dict[str, Payload], event: Payload) -> None:
-    """Keep in `endings` the event that would end each alert and visit that is still open."""
+def subject_of(event: Payload) -> str:
+    """What a durable event is about: the same for a start and its end, and for all summaries."""
+    kind = event["type"].partition("_")[0]
+    return f"{kind} {event.get(kind)}"
+
+
+def ending_of(event: Payload) -> Payload | None:
+    """What would end the alert or visit that this event starts."""
     kind, _, phase = event["type"].partition("_")
-    key = f"{kind} {event[kind]}"
-    if phase == "started":
-        endings[key] = {"type": f"{kind}_ended", kind: event[kind]}
-    else:
-        endings.pop(key, None)
+    if phase != "started":
+        return None
+    marks = {key: event[key] for key in (kind, "recording") if key in event}
+    return {"type": f"{kind}_ended", **marks}

@@ -1,13 +1,18 @@
 """Where the service's messages go, and the publisher for when there is no broker."""
 
+from __future__ import annotations
+
 import json
 from abc import ABC, abstractmethod
 from collections import deque
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from .events import Numbering, Payload, is_durable
 from .incoming import Request
 from .settings import Topic
+
+if TYPE_CHECKING:
+    from ..service.config.loading import Config
 
 
 class Publisher(ABC):
@@ -26,7 +31,14 @@ class Publisher(ABC):
         """Send what is left and go offline; with `hurry`, within a second."""
 
     def status(self) -> Payload:
-        return {"events_queued": 0, "events_dropped": 0, "queue_problem": None, "brokers": []}
+        counts = dict.fromkeys(("events_queued", "events_dropped", "events_damaged"), 0)
+        return {**counts, "events_kept": {}, "queue_problem": None, "brokers": []}
+
+    def publish_if_interrupted(self, event: Payload) -> None:  # noqa: B027 (it needs a queue)
+        """Have the next start send it, if this run ends without sending one like it."""
+
+    def reconfigure(self, config: Config) -> None:  # noqa: B027
+        """Take the settings that need no new connection."""
 
     def check(self) -> None:  # noqa: B027 (only a publisher with threads has anything to check)
         """Raises RuntimeError if messages can no longer leave."""

@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 
 from ..errors import InputError
-from ..system.state import SERVICE_STATE, state_directory
+from ..system.state import RECORDING_FOLDER, SERVICE_STATE, state_directory
 
 log = logging.getLogger(__name__)
 
@@ -70,11 +70,11 @@ def find_service() -> Path | None:
 
 
 def _folders() -> list[Path]:
-    """This user's service and, unless STATE_DIRECTORY names one, the installed service."""
+    """This user's service, the installed one unless STATE_DIRECTORY is set, then a recording."""
     folders = [state_directory()]
     if not os.environ.get("STATE_DIRECTORY"):
         folders.append(SERVICE_STATE)
-    return folders
+    return [*folders, folders[0] / RECORDING_FOLDER]
 
 
 @contextmanager

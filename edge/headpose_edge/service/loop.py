@@ -55,7 +55,7 @@ class Service:
         self._publisher = publisher
         self._clock = clock
         self.snapshots = Snapshots(self._describe)
-        self._reporter = Reporter(config, publisher, clock, self._describe)
+        self._reporter = Reporter(config, publisher, clock, self._describe, not source.live)
         self._watchdog = systemd.Watchdog()
         self._calls: deque[Callable[[], None]] = deque()
         self._gpsd: Gpsd | None = None
@@ -179,6 +179,8 @@ class Service:
         self._reporter.publish_pose(observation)
         if observation.events:
             self._publish_events(observation.events)
+        if observation.checkpoint:
+            self._reporter.keep_checkpoint(observation.checkpoint)
 
     def _publish_events(self, events: list[Payload]) -> None:
         self._reporter.publish_events(events, self.monitor.active_alerts)

@@ -18,7 +18,7 @@ from ..mqtt.publisher import PrintingPublisher, Publisher
 from ..sources import CameraSettings, Source, open_source
 from ..system.clock import Clock
 from ..system.hardening import deny_write_execute
-from ..system.state import claim
+from ..system.state import RECORDING_FOLDER, claim
 from . import control
 from .config.loading import Config, ConfigError
 from .operator import Operator
@@ -80,14 +80,22 @@ def open_service(
             config = read_config()
             # The camera warms up while the kernels load, and its mistakes are told sooner.
             source = stack.enter_context(make_source(config.camera))
+            if not source.live:
+                state_directory /= RECORDING_FOLDER
             folder = stack.enter_context(claim(state_directory))
             clock = Clock()
-            publisher = _make_publisher(config, folder, clock, output or sys.stdout)
+            if config.broker:
+                publisher = _connect(
+                    config, source, folder, clock, origin["flags"] if origin else {}
+                )
+            else:
+                log.info("no broker is set, so the messages are printed")
+                publisher = PrintingPublisher(config.device, output or sys.stdout)
             tracker = make_tracker(config)
             from ..attention import Monitor
             from .loop import Service
 
-            monitor = Monitor(config, folder, tracker.classes)
+            monitor = Monitor(config, folder if source.live else None, tracker.classes)
             service = Service(config, source, tracker, monitor, publisher, clock)
             operator = stack.enter_context(closing(Operator(service, read_config, make_tracker)))
             del tracker  # a reload frees it
@@ -99,13 +107,18 @@ def open_service(
         yield operator
 
 
-def _make_publisher(config: Config, folder: Path | None, clock: Clock, output: TextIO) -> Publisher:
-    if not config.broker:
-        log.info("no broker is set, so the messages are printed")
-        return PrintingPublisher(config.device, output)
+def _connect(
+    config: Config, source: Source, folder: Path | None, clock: Clock, flags: dict[str, Any]
+) -> Publisher:
     from ..mqtt.brokers import BrokerPublisher
+    from ..mqtt.transport.identity import identify
 
-    return BrokerPublisher(config, folder, clock)
+    # A config whose source a flag replaces describes a camera, and so does the name in it.
+    named = "device" in flags or "camera.source" not in flags
+    identity = identify(config.device, folder, not source.live, named)
+    if identity.device != config.device:
+        log.info("this is a recording, so it publishes as %s", identity.device)
+    return BrokerPublisher(config, identity, folder, clock)
 
 
 def _handle_signals(operator: Operator) -> None:

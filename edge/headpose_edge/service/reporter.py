@@ -25,8 +25,14 @@ class Reporter:
     """`describe` gives the frame loop's part of the status."""
 
     def __init__(
-        self, config: Config, publisher: Publisher, clock: Clock, describe: Callable[[], Payload]
+        self,
+        config: Config,
+        publisher: Publisher,
+        clock: Clock,
+        describe: Callable[[], Payload],
+        is_recording: bool,
     ) -> None:
+        self._mark = {"recording": True} if is_recording else {}
         self._publisher = publisher
         self._clock = clock
         self._describe = describe
@@ -37,6 +43,7 @@ class Reporter:
         self._last_alerts: list[str] | None = None
 
     def use_config(self, config: Config) -> None:
+        self._publisher.reconfigure(config)
         self._checksum = settings_checksum(config)
         self._pose_interval = 1 / rate if (rate := config.mqtt.pose_rate) else inf
         self._status_interval = config.mqtt.status_seconds
@@ -46,7 +53,7 @@ class Reporter:
         """On a change, with an event, and otherwise at the set rate."""
         subject, seconds = observation.subject, observation.seconds
         poses = (
-            subject and (subject.id, tilt_name(subject.pitch)),
+            subject and (subject.id, tilt_name(subject.pitch), observation.eyes),
             [(face.id, face.pose) for face in observation.faces],
         )
         is_due = seconds + _FRAME_JITTER_SECONDS >= self._pose_due
@@ -59,16 +66,19 @@ class Reporter:
             self._publisher.publish("pose", pose | observation.as_json())
 
     def publish_events(self, events: list[Payload], active_alerts: Iterable[str]) -> None:
-        stamp = self._clock.stamp()
+        stamp = self._stamp()
         for event in events:
             self._publisher.publish("event", {**event, **stamp, "late": False})
         if (alerts := list(active_alerts)) != self._last_alerts:
             self._last_alerts = alerts
-            self._publisher.publish("alerts", {"active": alerts})
+            self._publisher.publish("alerts", {"active": alerts, **stamp})
+
+    def keep_checkpoint(self, summary: Payload) -> None:
+        self._publisher.publish_if_interrupted({**summary, **self._stamp(), "late": True})
 
     def status(self) -> Payload:
         return {
-            **self._clock.stamp(),
+            **self._stamp(),
             "version": __version__,
             "config": self._checksum,
             **self._describe(),
@@ -90,13 +100,20 @@ class Reporter:
         if self._clock.uptime() >= self._status_due or _health(state) != self._last_health:
             self.publish_status()
 
+    def _stamp(self) -> Payload:
+        return self._clock.stamp() | self._mark
+
 
 def _health(status: Payload) -> object:
     return (
         status["fps"] > 0,
         status["camera_problem"],
-        status["calibration"] | {"learning": None},
+        [status["calibration"][key] for key in ("state", "source", "problem")],
+        [status.get("seat", {}).get(key) for key in ("state", "problem")],
+        status.get("speed_problem"),
         status["queue_problem"],
+        status["events_damaged"],
+        status["events_dropped"] > 0,
         [cause for cause in status["throttling"] or () if cause.endswith("_since_boot")],
         [(broker["connected"], broker["problem"]) for broker in status["brokers"]],
     )

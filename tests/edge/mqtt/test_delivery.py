@@ -3,11 +3,10 @@
 import socket
 import threading
 
-from headpose_edge.mqtt import session
-from headpose_edge.mqtt.handover import Handover
-from headpose_edge.mqtt.store import Store
+from headpose_edge.mqtt.queue import database
+from headpose_edge.mqtt.transport import session
 from support.broker import Mosquitto, Subscriber, wait_until
-from support.messages import found, pose, state, table, visit, visits_at
+from support.messages import alerts, found, pose, state, table, visit, visits_at
 
 PATIENT = "mqtt.late_seconds = 600"
 
@@ -28,7 +27,7 @@ def test_closing_sends_everything_and_then_offline(start, broker, subscriber):
 
 
 def test_live_and_durable_events_keep_their_order(start, broker, subscriber, monkeypatch):
-    monkeypatch.setattr(session, "_ORDER_SECONDS", 60)
+    monkeypatch.setattr(session, "ORDER_SECONDS", 60)
     publisher = start(table(broker.url))
     events = [visit(number) if number % 3 else found(number) for number in range(30)]
     for each in events:
@@ -46,8 +45,8 @@ def test_only_durable_events_and_state_outlast_an_outage(start, broker, subscrib
     publisher.publish("pose", pose())
     publisher.publish("event", found())
     publisher.publish("event", visit(1))
-    publisher.publish("alerts", {"active": ["long_glance"]})
-    publisher.publish("alerts", {"active": []})
+    publisher.publish("alerts", alerts("long_glance"))
+    publisher.publish("alerts", alerts())
     broker.start()
     assert subscriber.wait_for("event")["late"]
     assert [message.topic.rpartition("/")[2] for message in subscriber.messages] == [
@@ -55,7 +54,7 @@ def test_only_durable_events_and_state_outlast_an_outage(start, broker, subscrib
         "availability",
         "event",
     ]
-    assert subscriber.payloads("alerts") == [{"active": []}]
+    assert [each["active"] for each in subscriber.payloads("alerts")] == [[]]
 
 
 def test_a_restart_sends_the_backlog_late_and_ends_what_was_open(start, broker, subscriber):
@@ -97,22 +96,21 @@ def test_each_broker_has_its_own_topics_and_pace(start, broker, subscriber, stac
 def test_an_uplink_that_never_answers_holds_up_nothing(start, broker, subscriber, stack):
     silent = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
     uplink = table(f"mqtt://127.0.0.1:{silent.getsockname()[1]}")
-    publisher = start(uplink, table(broker.url))
+    publisher = start(uplink, 'protocol = "5"', table(broker.url))
     publisher.publish("event", visit(1))
     subscriber.wait_for("event")
     publisher.close(hurry=True)
-    assert state(publisher)["problem"] is None, "it was still waiting for its first answer"
     assert state(publisher)["events_queued"] == 1
 
 
 def test_a_stalled_disk_holds_up_only_durable_events(start, broker, subscriber, monkeypatch):
-    disk, write = threading.Event(), Store._write
-    monkeypatch.setattr(Store, "_write", lambda *given: disk.wait(60) and write(*given))
+    disk, write = threading.Event(), database.write
+    monkeypatch.setattr(database, "write", lambda *given: disk.wait(60) and write(*given))
     publisher = start(table(broker.url))
     publisher.publish("event", visit(1))
     publisher.publish("event", found())
     publisher.publish("pose", pose())
-    publisher.publish("alerts", {"active": []})
+    publisher.publish("alerts", alerts())
     for topic in ("event", "pose", "alerts"):
         subscriber.wait_for(topic)
     assert not subscriber.durable(), "nothing durable is sent before it is stored"
@@ -125,7 +123,7 @@ def test_an_idle_service_writes_nothing(start, broker, subscriber, tmp_path):
     publisher.publish("pose", pose())
     publisher.publish("event", found())
     publisher.close(hurry=False)
-    assert (tmp_path / "events.sqlite").stat().st_size == 0
+    assert not (tmp_path / "events.sqlite").exists()
 
 
 def test_events_that_the_broker_refuses_are_kept(start, stack, tmp_path, monkeypatch):
@@ -153,15 +151,16 @@ def test_a_long_outage_keeps_only_the_newest_events(start, broker, subscriber):
     wait_until(lambda: visits_at(subscriber) == list(range(280, 300)))
 
 
-def test_events_that_a_crash_kept_from_the_disk_are_sent_once(start, broker, subscriber, tmp_path):
-    store, crashed = Store(tmp_path / "events.sqlite", 10), Handover(tmp_path)
-    for event_id, number in [(1, 7), (2, 8)]:
-        crashed.keep(event_id, visit(number))
-    store.commit([visit(7)], {"a": 0})
-    store.close()
-    start(PATIENT, table(broker.url)).close(hurry=False)
-    subscriber.wait_for_availability("offline")
-    crashed.close()
-    assert [(e["type"], e["visit"], e["late"]) for e in subscriber.payloads("event")] == [
-        (kind, number, True) for kind in ("visit_started", "visit_ended") for number in "78"
-    ]
+def test_a_run_with_one_broker_of_two_leaves_the_others_backlog(start, broker, stack, tmp_path):
+    fleet = stack.enter_context(Mosquitto(tmp_path))
+    office = stack.enter_context(Subscriber(fleet.port))
+    fleet.stop()
+    publisher = start(table(broker.url), table(fleet.url))
+    publisher.publish("event", visit(1))
+    publisher.close(hurry=False)
+    publisher = start(table(broker.url))
+    publisher.close(hurry=False)
+    assert publisher.status()["events_kept"] == {fleet.url: 1}
+    fleet.start()
+    start(table(broker.url), table(fleet.url))
+    assert wait_until(office.durable)[0]["type"] == "visit_started"

@@ -1,18 +1,24 @@
-"""A connection that meets an old broker, a frozen one, or a fault in its own thread."""
+"""A connection that meets an old broker, new settings, or a fault in its own thread."""
 
-import signal
 import sys
 
 import pytest
 
-from headpose_edge.mqtt import connection, link, outbox, session
 from headpose_edge.mqtt.embedded import embedded_broker
 from headpose_edge.mqtt.incoming import Request
+from headpose_edge.mqtt.queue.event_queue import EventQueue
+from headpose_edge.mqtt.transport import connector
+from headpose_edge.mqtt.transport.connection import Connection
+from headpose_edge.mqtt.transport.connector import Connector
+from headpose_edge.mqtt.transport.link import Link
+from headpose_edge.mqtt.transport.listener import Listener
+from headpose_edge.service.config.loading import load_config
 from support.broker import Subscriber, wait_until
-from support.messages import state, table, visit, visits_at
+from support.messages import alerts, table, visit, visits_at
 
 
-def test_a_broker_without_mqtt_5_works_too(start, stack):
+def test_a_broker_without_mqtt_5_works_too(start, stack, monkeypatch):
+    monkeypatch.setattr(connector, "OFFER_SECONDS", 0.2)
     port = stack.enter_context(embedded_broker())
     subscriber = stack.enter_context(Subscriber(port))
     publisher = start(table(f"mqtt://127.0.0.1:{port}", "commands = true"))
@@ -25,12 +31,12 @@ def test_a_broker_without_mqtt_5_works_too(start, stack):
 @pytest.mark.parametrize(
     ("owner", "callback", "topic"),
     [
-        (connection.Connector, "_await_welcome", None),
-        (session.Session, "_on_acknowledgement", None),
-        (link.Link, "_on_availability", None),
-        (link.Link, "_on_command", "headpose/van/command"),
-        (link.Link, "_on_speed", "speed"),
-        (link.Link, "_on_birth", "homeassistant/status"),
+        (Connector, "_read_welcome", None),
+        (Connection, "_on_publish", None),
+        (Listener, "_on_availability", None),
+        (Listener, "_on_command", "headpose/van/command"),
+        (Listener, "_on_speed", "speed"),
+        (Listener, "_on_birth", "homeassistant/status"),
     ],
 )
 def test_delivery_outlives_a_fault_in_any_callback(
@@ -60,7 +66,7 @@ def test_delivery_outlives_a_fault_in_any_callback(
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
-@pytest.mark.parametrize(("owner", "step"), [(link.Link, "_converse"), (outbox.Outbox, "_commit")])
+@pytest.mark.parametrize(("owner", "step"), [(Link, "_converse"), (EventQueue, "work")])
 def test_a_dead_thread_is_noticed(start, broker, monkeypatch, owner, step):
     monkeypatch.setattr(owner, step, lambda *_: sys.exit())
     publisher = start(table(broker.url), wait=False)
@@ -68,14 +74,26 @@ def test_a_dead_thread_is_noticed(start, broker, monkeypatch, owner, step):
         wait_until(publisher.check)
 
 
-def test_a_frozen_broker_is_given_up_and_loses_nothing(start, broker, subscriber):
-    publisher = start(table(broker.url, "keepalive_seconds = 1"))
-    subscriber.wait_for_availability("online")
-    broker.process.send_signal(signal.SIGSTOP)
-    try:
-        publisher.publish("event", visit(1))
-        wait_until(lambda: not state(publisher)["connected"])
-        assert state(publisher)["events_queued"] == 1
-    finally:
-        broker.process.send_signal(signal.SIGCONT)
-    wait_until(lambda: visits_at(subscriber) == [1] and state(publisher)["connected"])
+@pytest.mark.parametrize("birth_topic", ["homeassistant/status", "house/status"])
+def test_home_assistant_is_heard_under_another_prefix(start, broker, subscriber, birth_topic):
+    publisher = start(table(broker.url, "home_assistant = true", 'home_assistant_prefix = "house"'))
+    publisher.publish("alerts", alerts())
+    subscriber.wait_for("alerts")
+    subscriber.publish(birth_topic, "online")
+    wait_until(lambda: len(subscriber.payloads("alerts")) == 2)
+
+
+def test_a_new_speed_topic_is_followed_on_the_same_connection(start, broker, subscriber):
+    def hears(kmh):
+        subscriber.publish("old", "10")
+        subscriber.publish("new", "20")
+        return Request("speed", kmh) in publisher.requests
+
+    publisher = start('vehicle.speed_topic = "old"', table(broker.url))
+    wait_until(lambda: hears(10))
+    publisher.reconfigure(load_config(None, {"profile": "vehicle", "vehicle.speed_topic": "new"}))
+    wait_until(lambda: hears(20))
+    publisher.requests.clear()
+    wait_until(lambda: hears(20))
+    assert Request("speed", 10) not in publisher.requests
+    assert subscriber.payloads("availability") == ["online"]

@@ -3,10 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from headpose_edge.mqtt.brokers import _client_id
 from headpose_edge.service.config.loading import MAX_BYTES, Config, ConfigError, load_config
 from headpose_edge.service.config.messages import _known_keys
-from headpose_edge.system import board
 from support import needs
 
 VAN = needs.ROOT / "examples" / "van.toml"
@@ -153,13 +151,6 @@ def test_a_mistake_is_named_in_one_line_without_secrets(load, text, message):
     assert "config.toml: " in line
     assert "\n" not in line
     assert "hunter2" not in line
-
-
-def test_client_ids_differ_between_cloned_boards_and_last_across_restarts(tmp_path, monkeypatch):
-    first = _client_id("van", tmp_path)
-    assert first == _client_id("van", tmp_path) != _client_id("van", None)
-    monkeypatch.setattr(board, "device_name", lambda: "a-clone")
-    assert _client_id("van", tmp_path) != first
 
 
 def test_every_setting_is_documented():

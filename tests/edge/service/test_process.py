@@ -60,8 +60,11 @@ def test_sigterm_ends_the_alert_and_tells_systemd(bench, tmp_path):
     assert bench.subscriber.durable()[-1]["reason"] == "stopped"
     late = bench.subscribe()
     assert late.wait_for("availability") == "offline"
-    assert late.wait_for("alerts") == {"active": []}
-    assert service.log == f"headpose: broker {bench.broker.url}: connected\n"
+    assert late.wait_for("alerts")["active"] == []
+    assert sorted(service.log.splitlines()) == [
+        f"headpose: broker {bench.broker.url}: connected",
+        "headpose: script: ok",
+    ]
 
 
 def test_after_sigkill_the_will_speaks_and_the_next_start_ends_the_alert(bench):
@@ -71,10 +74,10 @@ def test_after_sigkill_the_will_speaks_and_the_next_start_ends_the_alert(bench):
     service.kill()
     bench.subscriber.wait_for_availability("offline")
     bench.start("ahead")
-    ended = bench.subscriber.wait_for("event", lambda event: event.get("interrupted"))
+    ended = bench.subscriber.wait_for("event", lambda e: e.get("interrupted") and "alert" in e)
     assert (ended["type"], ended["alert"], ended["late"]) == ("alert_ended", "long_glance", True)
     assert ended["stream"] == started["stream"]
-    assert bench.subscribe().wait_for("alerts") == {"active": []}
+    assert bench.subscribe().wait_for("alerts")["active"] == []
 
 
 def test_a_hung_source_cannot_hold_up_a_stop(bench):
@@ -96,7 +99,7 @@ def test_calibration_through_a_long_state_path_outlives_a_restart(bench, tmp_pat
     assert "no service is running" in stopped.stderr
 
     service = bench.start("ahead", state=state)
-    assert bench.subscribe().wait_for("pose")["yaw"] == 0
+    assert bench.subscribe().wait_for("pose", lambda pose: pose["id"])["yaw"] == 0
     assert service.ask("calibrate", "--reset").returncode == 0
     status = checked("status", json.loads(service.ask("status").stdout))
     assert status["calibration"]["state"] == "uncalibrated"
@@ -110,7 +113,7 @@ def test_a_second_service_on_one_state_folder_disturbs_nothing(bench):
     assert second.stop() == 0
     wait_until(lambda: bench.subscriber.payloads("availability")[-2:] == ["offline", "online"])
     assert json.loads(first.ask("status").stdout)["queue_problem"] is None
-    assert first.log.count("\n") == 1, "it was never evicted from the broker"
+    assert first.log.count("connected") == 1, "it was never evicted from the broker"
 
 
 def test_an_unusable_state_folder_does_not_stop_publishing(bench, tmp_path):
@@ -135,7 +138,8 @@ def test_a_reload_refuses_a_bad_config_and_names_what_needs_a_restart(bench, tmp
 @pytest.mark.parametrize("profile", ["vehicle", "kiosk"])
 def test_home_assistant_gets_entities_and_their_state_again_after_its_birth(bench, profile):
     settings = "home_assistant = true\ncommands = true\n[mqtt]\npose_rate = 0"
-    bench.start("ahead", profile=profile, settings=settings)
+    # A recording waits for the broker, so its only change of pose is not missed.
+    bench.start("ahead", "--recording", profile=profile, settings=settings)
     bench.subscriber.wait_for("pose", lambda pose: pose["zone"])
     assistant = bench.subscribe()
     assistant.wait_for_availability("online")
@@ -153,8 +157,9 @@ def test_home_assistant_gets_entities_and_their_state_again_after_its_birth(benc
             template = jinja2.Template(entity["value_template"], undefined=jinja2.StrictUndefined)
             states[key] = template.render(value_json=fresh[entity["state_topic"]])
             assert states[key] in entity.get("options", [states[key]])
-    expected = {"pose": "front", "face": "ON", "faces": "1", "yaw": "10.0", "camera_fault": "OFF"}
+    expected = {"pose": "front", "face": "ON", "faces": "1", "camera_fault": "OFF"}
     expected |= {"long_glance": "OFF"} if profile == "vehicle" else {"visitors": "1"}
+    assert float(states["yaw"]) == fresh["headpose/van/pose"]["yaw"]
     assert states.items() >= expected.items()
 
 

@@ -89,7 +89,11 @@ def test_an_alert_is_an_event_and_retained_state():
     rig.play(rig.frames(10))
     assert rig.alerts() == [("alert_started", "long_glance"), ("alert_ended", "long_glance")]
     assert [each["active"] for each in rig.sent("alerts")] == [[], ["long_glance"], []]
-    assert [event["seq"] for event in rig.sent("event") if "seq" in event] == [1, 2]
+    assert [event["seq"] for event in rig.sent("event") if "seq" in event] == [
+        1,
+        2,
+        3,
+    ]  # and a summary
 
 
 @pytest.mark.parametrize("hours", [-5, 5])
@@ -121,10 +125,11 @@ def test_a_stop_ends_what_is_open_before_offline(profile):
         rig.service.stop()
         yield from rig.frames(100)
 
-    last = rig.play(script()).sent("event")[-1]
+    *_, last, summary = rig.play(script()).sent("event")
+    assert summary["type"] == "summary"
     assert (last["type"] in ("alert_ended", "visit_ended"), last["reason"]) == (True, "stopped")
     assert rig.sent("status")[-1]["frames"] == 150
-    assert rig.sent("alerts")[-1] == {"active": []}
+    assert rig.sent("alerts")[-1]["active"] == []
     assert json.loads(rig.output.getvalue().splitlines()[-1])["availability"] == "offline"
 
 
@@ -201,7 +206,7 @@ def test_a_pause_ends_alerts_and_looks_at_nobody_until_resumed():
         yield from rig.frames(10)
         assert rig.tracker.stage_seconds["pose"] == tracked
         assert rig.sent("status")[-1]["paused"]
-        assert rig.sent("alerts")[-1] == {"active": []}
+        assert rig.sent("alerts")[-1]["active"] == []
         rig.publisher.requests.append(Request("resume"))
         yield from rig.frames(1)
 

@@ -1,0 +1,1 @@
+"""The durable queue. docs/delivery.md draws an event's way through it."""

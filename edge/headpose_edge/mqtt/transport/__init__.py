@@ -1,0 +1,1 @@
+"""Getting messages to a broker that may be slow, limited or hung."""
