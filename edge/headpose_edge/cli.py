@@ -12,10 +12,11 @@ _COMMANDS = {
     "estimate": "print the head poses in pictures",
     "run": "publish head poses and events from a camera, a stream or a video",
     "demo": "play a bundled clip through a built-in broker",
+    "setup": "aim, calibrate and save the settings from a page in a browser",
     "doctor": "check the config, model, camera, brokers, clock and power",
     "bench": "time each stage on this machine",
     "calibrate": "teach the running service where straight ahead is",
-    "reload": "make the running service load its model again",
+    "reload": "make the running service read its settings and model again",
     "status": "print the running service's status",
 }
 _INTERRUPTED = 130

@@ -25,6 +25,7 @@ class Stage:
         self.faces, self.pixels, self.fault, self.fps = [face()], ROOM, None, 25
         self.running = threading.Event()
         self.running.set()
+        self.source = ScriptedSource(self._frames, live=True)
         self._pace = pace
         self._output = io.StringIO()
         self._stack = ExitStack()
@@ -33,7 +34,7 @@ class Stage:
                 lambda: load_config(self.config),
                 self.state,
                 self._make_tracker,
-                lambda settings: ScriptedSource(self._frames, live=True),
+                lambda settings: self.source,
                 {"path": str(self.config), "flags": {}},
                 self._output,
             )

@@ -60,6 +60,7 @@ async function show(snapshot, takenAt) {
 
 // `fetchSnapshot` takes an abort signal. `shown` gets each snapshot once it is on the page.
 export async function watch(fetchSnapshot, shown = () => {}) {
+  addEventListener("resize", redraw);
   staleTimer = setTimeout(showStale, GIVE_UP_MS);
   while (!view.stopped) {
     const asked = performance.now();

@@ -16,8 +16,9 @@ const MARGINS = [
 
 const clamp = (value, limit) => Math.max(-limit, Math.min(limit, value));
 
+// Counted from the end, where the profile's zones are, so that they keep their colours.
 export const zoneColour = (zone, zones) =>
-  zone.main ? "#4ade80" : COLOURS[zones.filter((each) => !each.main).indexOf(zone) % COLOURS.length];
+  zone.main ? "#4ade80" : COLOURS[zones.filter((each) => !each.main).reverse().indexOf(zone) % COLOURS.length];
 
 const showZones = onChange((zones) => {
   const labels = new Labels({ x: -YAW, y: -PITCH, width: 2 * YAW, height: 2 * PITCH }, FONT, [...MARGINS]);

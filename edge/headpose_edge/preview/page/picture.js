@@ -54,7 +54,7 @@ export function showOverlay(snapshot, regions) {
     return svg("g", { class: `face ${toneOf(face, snapshot)}` },
       box(face.box),
       face.nose ? svg("line", { x1, y1, x2: x1 + face.nose[0] * w * 0.8, y2: y1 + face.nose[1] * w * 0.8 }) : "",
-      labels.place(name, x1, y - font * 1.5, Math.max(w, font * 9)));
+      face.id !== id && !face.visit ? "" : labels.place(name, x1, y - font * 1.5, Math.max(w, font * 9)));
   };
 
   overlay.setAttribute("viewBox", `0 0 ${width} ${height}`);
@@ -80,6 +80,8 @@ export function onDrag(moved, ended) {
     const size = end.map((value, axis) => Math.abs(value - drag.start[axis]));
     return [...corner, ...size].map((percent) => percent / 100);
   };
+  // Or Chrome takes a quick drag for a fling, and swallows the next tap to stop it.
+  stage.addEventListener("touchmove", (event) => drag && event.preventDefault(), { passive: false });
   stage.onpointerdown = (event) => {
     if (!event.isPrimary || event.button || !stage.matches(".drawing") || !byId("notice").hidden) return;
     drag = { pointer: event.pointerId, start: shares(event) };

@@ -7,12 +7,19 @@ import { attempt, makeSteps, say } from "./steps.js";
 
 const steps = makeSteps();
 const order = Object.keys(steps);
+const isPhone = matchMedia("(max-width: 900px)");
 let current = null;
 
 const unsaved = () => current && !view.stopped && steps[current].unsaved?.(view.latest.layout);
 
 function showButton() {
   setText("next", current === order.at(-1) ? "Finish" : unsaved() ? "Save" : "Next");
+}
+
+function placeMap() {
+  const isOnStage = current === "zones-step" && isPhone.matches;
+  const place = isOnStage ? byId("stage-map") : byId(current === "zones-step" ? current : "check-step").querySelector(".map-place");
+  place.append(byId("map"));
 }
 
 function enter(id) {
@@ -22,7 +29,7 @@ function enter(id) {
     byId(each).hidden = each !== id;
     byId("steps").children[index].setAttribute("aria-current", each === id && "step");
   });
-  byId(id).querySelector(".map-place")?.append(byId("map"));
+  placeMap();
   byId("panels").scrollTop = 0;
   byId("stage").classList.toggle("drawing", Boolean(step.regions));
   view.regions = step.regions ?? ((layout) => layout);
@@ -61,5 +68,6 @@ byId("steps").append(...order.map((id, index) =>
 byId("next").onclick = () => (current === order.at(-1) ? finish() : goTo(order[order.indexOf(current) + 1]));
 for (const type of ["input", "click", "pointerup"]) addEventListener(type, showButton);
 addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
+isPhone.onchange = placeMap;
 await openSession();
 watch((signal) => get("snapshot", signal), show);

@@ -167,7 +167,9 @@ function zonesStep() {
     `Saved “${name}”.`);
   const remove = (name) => attempt(() => post("remove-zone", { name }), `Removed your “${name}”.`);
 
-  const showList = onChange(({ zones, profile }) => byId("zone-list").replaceChildren(...zones.map((zone) => {
+  // The road has no row: calibrating is what sets it.
+  const listed = ({ zones, profile }) => zones.filter((zone) => !zone.main || zone.custom || profile !== "vehicle");
+  const showList = onChange(({ zones, profile }) => byId("zone-list").replaceChildren(...listed({ zones, profile }).map((zone) => {
     const { name, yaw, pitch, main, custom } = zone;
     const button = (text, act) =>
       Object.assign(html("button", { "aria-label": `${text} ${name}` }, text), { onclick: () => act(name) });
