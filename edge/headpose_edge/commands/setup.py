@@ -27,7 +27,7 @@ NEW_CONFIG = Path("headpose.toml")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "It works through the running service, or opens the camera itself if none runs. Then"
-        " --source, --broker, --profile and --device start a new file, or override an existing one."
+        " --profile and --device are saved, and so are --source and --broker in a new file."
     )
     parser.add_argument(
         "--config",
@@ -115,12 +115,16 @@ def _alone(arguments: argparse.Namespace) -> Iterator[Steps]:
         raise InputError("the installed service is not running: sudo systemctl start headpose")
     path, flags = arguments.config or NEW_CONFIG, given_flags(arguments)
     is_new = not os.path.lexists(path)
-    file = SettingsFile(path, {} if is_new else flags)
+    # The page shows the profile and the name as saved, so they must be.
+    to_save = {key: flags.pop(key) for key in [*flags] if is_new or key in ("profile", "device")}
+    file = SettingsFile(path, flags)
     file.check_writable()
     with ExitStack() as if_unused:
         if is_new:
-            file.create(_first_settings(flags))
+            file.create(_as_changes(to_save))
             if_unused.callback(path.unlink)  # or a mistyped --source would stay
+        elif to_save:
+            file.change(_as_changes(to_save))
         print(f"No service is running, so setup opens the camera. Changes go to {path}.")
         with closing(OwnService(file)) as service:
             yield (steps := Steps(service, file))
@@ -129,7 +133,7 @@ def _alone(arguments: argparse.Namespace) -> Iterator[Steps]:
             print(f"Start the service with: headpose run --config {shlex.quote(str(path))}")
 
 
-def _first_settings(flags: dict[str, Any]) -> dict[tuple[str, ...], Any]:
+def _as_changes(flags: dict[str, Any]) -> dict[tuple[str, ...], Any]:
     settings = {tuple(key.split(".")): value for key, value in flags.items()}
     if (source := flags.get("camera.source")) and os.path.lexists(source):
         settings["camera", "source"] = str(Path(source).absolute())

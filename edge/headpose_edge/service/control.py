@@ -74,7 +74,7 @@ def _folders() -> list[Path]:
     folders = [state_directory()]
     if not os.environ.get("STATE_DIRECTORY"):
         folders.append(SERVICE_STATE)
-    return [*folders, folders[0] / RECORDING_FOLDER]
+    return [*folders, *(folder / RECORDING_FOLDER for folder in folders)]
 
 
 @contextmanager

@@ -87,8 +87,7 @@ def test_a_windows_file_behind_a_link_keeps_its_line_ends_mode_and_link(tmp_path
     real.write_text(COMMENTED, encoding="utf-8-sig", newline="\r\n")
     real.chmod(0o640)
     link.symlink_to(real)
-    with SettingsFile(link, {}).changing({("camera", "mirror"): True}):
-        pass
+    SettingsFile(link, {}).change({("camera", "mirror"): True})
     assert link.is_symlink() and stat.S_IMODE(real.stat().st_mode) == 0o640
     assert b"# upright\r\nmirror = true\r\n" in real.read_bytes()
 

@@ -45,8 +45,8 @@ class Setup:
 @pytest.fixture
 def setup(tmp_path):
     with Stage(tmp_path, 'profile = "kiosk"\n', pace=10) as stage:
-        with closing((opened := Setup(stage)).server):
-            yield opened
+        yield (opened := Setup(stage))
+        opened.server.close()
 
 
 def test_without_the_key_or_from_another_origin_nothing_is_seen_or_changed(setup):
@@ -96,7 +96,7 @@ def test_a_bad_request_is_named_and_changes_nothing(setup, path, body, cause):
 
 def test_a_hand_edit_made_meanwhile_is_kept_and_a_broken_one_is_not_overwritten(setup):
     setup.stage.config.write_text('profile = "kiosk"\n[camera]\nfps = 5\n')
-    assert setup.ask("/regions", REGIONS)[1]["needs_restart"] == ["camera.fps"]
+    assert setup.ask("/regions", REGIONS)[1]["warning"].endswith("to apply camera.fps.")
     assert setup.saved == {"profile": "kiosk", "camera": {"fps": 5}, "subject": REGIONS}
     setup.stage.config.write_text("[camera")
     assert "not valid TOML" in setup.ask("/mirror", {})[1]["error"]
@@ -127,7 +127,7 @@ def test_a_recorded_zone_takes_nothing_from_the_screen_or_its_neighbours(setup):
     setup.stage.faces = []
     assert "no face" in setup.ask("/record-zone", {"name": "shelf"})[1]["error"]
     setup.ask("/remove-zone", {"name": "door"})
-    assert setup.stage.ask("status")["zones"] == list(setup.saved["zones"]) + ["screen"]
+    assert setup.stage.ask("status")["zones"] == ["reader", "tray", "screen"]
     assert list(setup.saved["zones"]) == ["reader", "tray"]
 
 

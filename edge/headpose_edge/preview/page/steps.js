@@ -23,7 +23,7 @@ export async function attempt(work, success) {
     const answer = await work();
     if (answer?.layout) view.latest.layout = answer.layout;
     if (!answer) say("");
-    else if (answer.needs_restart?.length) say(`Saved. Restart the service to apply ${answer.needs_restart.join(", ")}.`, "warn");
+    else if (answer.warning) say(answer.warning, "warn");
     else say(success, "good");
     return Boolean(answer);
   } catch (error) {

@@ -36,14 +36,19 @@ class SettingsFile:
         load_config(self.path, text=text)
         self._write(text.encode())
 
-    @contextmanager
-    def changing(self, changes: Changes) -> Iterator[None]:
-        """The file holds the changes from here on, unless the block raises InputError."""
+    def change(self, changes: Changes) -> bytes:
+        """Gives the contents as they were."""
         load_config(self.path, self.flags)  # it may have been edited by hand meanwhile
         before = self.path.read_bytes()
         text = edit(self.path.read_text(encoding="utf-8-sig"), changes)
         load_config(self.path, self.flags, text=text)
         self._write(text.replace("\n", "\r\n" if b"\r\n" in before else "\n").encode())
+        return before
+
+    @contextmanager
+    def changing(self, changes: Changes) -> Iterator[None]:
+        """The file holds the changes from here on, unless the block raises InputError."""
+        before = self.change(changes)
         try:
             yield
         except InputError:

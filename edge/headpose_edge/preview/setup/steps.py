@@ -55,7 +55,7 @@ class Steps:
             "turn": self._turn_picture,
             "mirror": self._mirror_picture,
             "regions": self._mark_regions,
-            "calibrate": lambda: service.ask("calibrate"),
+            "calibrate": self._calibrate,
             "reset-calibration": lambda: service.ask("reset-calibration"),
             "record-zone": self._record_zone,
             "widen-zone": self._widen_zone,
@@ -79,7 +79,7 @@ class Steps:
         with self._looking:
             pictures = [self.snapshot()["picture"] for _ in range(3)]
             jpegs = [np.frombuffer(b64decode(each["jpeg"]), np.uint8) for each in pictures if each]
-            frames = [cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE) for jpeg in jpegs]
+            frames: list[Any] = [cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE) for jpeg in jpegs]
             return mounting.suggest_rotation(frames, self._estimator)
 
     @cached_property
@@ -129,6 +129,12 @@ class Steps:
     def _mark_regions(self, request: Regions) -> Answer:
         return self._save(_region_changes(request))
 
+    def _calibrate(self) -> Answer:
+        self._service.ask("calibrate")
+        if self._service.ask("status").get("recording"):
+            return {"warning": "Calibrated for now. A calibration on a recording is not stored."}
+        return {}
+
     def _record_zone(self, request: Named) -> Answer:
         name, known = request.name.strip(), self._layout()["zones"]
         zones.check_name(name, known)
@@ -162,7 +168,8 @@ class Steps:
         self.saved = True
         if waiting and self._service.restart():
             waiting = []
-        return {"needs_restart": waiting, "layout": self._layout()}
+        warning = f"Saved. Restart the service to apply {', '.join(waiting)}." if waiting else None
+        return {"warning": warning, "layout": self._layout()}
 
 
 def _region_changes(regions: Regions) -> Changes:
