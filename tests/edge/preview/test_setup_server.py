@@ -1,7 +1,6 @@
 """The setup server beside a service that sees scripted faces."""
 
 import tomllib
-from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
