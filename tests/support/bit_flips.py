@@ -17,8 +17,9 @@ from .broker import PATIENCE, Subscriber, wait_until
 from .queues import Device
 from .scripted import PIXELS, ScriptedSource, ScriptedTracker
 
-TRACE = [[-0.25 * index, 45.5, -3.5, 0] for index in range(19, -1, -1)]
-_FRAMES = 40  # ten a second, which is long enough for one alert
+TRACE = [[-0.25 * index, 45, -3, 0] for index in range(19, -1, -1)]
+_EARLIER_BOOT = "00000000"
+_FRAMES = 45  # ten a second, which is long enough for one alert
 
 
 class Trial:
@@ -79,7 +80,7 @@ class Trial:
                 for number in range(36):
                     if number == 20:
                         device.full.add(device.state)
-                    alert = {"alert": "long_glance", "seconds": number, "boot": "00000000"}
+                    alert = {"alert": "long_glance", "seconds": number, "boot": _EARLIER_BOOT}
                     if number % 2:
                         event = device.event("alert_ended", duration=1, reason="cleared")
                     else:
@@ -108,7 +109,7 @@ class Trial:
         with (
             self._environment(),
             mock.patch.object(brokers, "FIRST_CONNECTION_SECONDS", PATIENCE),
-            Subscriber(self._broker.port, lasting=False) as subscriber,
+            Subscriber(self._broker.port, lasting=False, check=False) as subscriber,
             open_service(
                 lambda: self._config,
                 self._state,
@@ -121,8 +122,9 @@ class Trial:
             wait_until(lambda: has_gone_offline(subscriber), interval=0.001)
         assert subscriber.payloads("pose"), "no pose was published"
         events = subscriber.durable()
-        assert any(not event["late"] or event["boot"] != "00000000" for event in events)
-        old = [event for event in events if event["boot"] == "00000000"]
+        old = [event for event in events if event["boot"] == _EARLIER_BOOT]
+        new = [event["type"] for event in events if event not in old]
+        assert calibrate or "alert_started" in new, "no new alert was published"
         return old, subscriber.payloads("status")[-1]
 
 

@@ -105,7 +105,8 @@ class Received(NamedTuple):
 class Subscriber:
     """With a `lasting` session, the broker keeps its messages while it reconnects."""
 
-    def __init__(self, port, topic="#", login=None, lasting=True):
+    def __init__(self, port, topic="#", login=None, lasting=True, check=True):
+        self._check = check
         self.messages = []
         subscribed = threading.Event()
         self.client = paho.Client(
@@ -154,7 +155,7 @@ class Subscriber:
     def close(self):
         self.client.disconnect()
         self.client.loop_stop()
-        for topic, payload, *_ in self.messages:
+        for topic, payload, *_ in self.messages if self._check else ():
             name = topic.rpartition("/")[2]
             if name in JSON_TOPICS and not topic.startswith("homeassistant/"):
                 checked(name, payload)

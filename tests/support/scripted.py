@@ -41,7 +41,7 @@ class ScriptedTracker:
         yaw = self._yaw_at(seconds)
         if yaw is None:
             return []
-        return [Face((50, 30, 60, 60), yaw, 0.0, 0.0, CLASSES.name(yaw), 0.9, 1)]
+        return [Face((50, 30, 60, 60), yaw, 0.0, 0.0, CLASSES.name(yaw), 0.99, 1)]
 
 
 class ScriptedSource(Source):

@@ -74,9 +74,11 @@ def test_a_dead_thread_is_noticed(start, broker, monkeypatch, owner, step):
         wait_until(publisher.check)
 
 
-@pytest.mark.parametrize("birth_topic", ["homeassistant/status", "house/status"])
+@pytest.mark.parametrize("birth_topic", ["homeassistant/status", "homeassistant/2/status"])
 def test_home_assistant_is_heard_under_another_prefix(start, broker, subscriber, birth_topic):
-    publisher = start(table(broker.url, "home_assistant = true", 'home_assistant_prefix = "house"'))
+    publisher = start(
+        table(broker.url, "home_assistant = true", 'home_assistant_prefix = "homeassistant/2"')
+    )
     publisher.publish("alerts", alerts())
     subscriber.wait_for("alerts")
     subscriber.publish(birth_topic, "online")
