@@ -23,7 +23,10 @@ def main():
     parser.add_argument("--only", metavar="NAME", help="one of the files")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Mosquitto(Path(folder), "set_tcp_nodelay true") as broker,
+    ):
         trial = Trial(Path(folder), broker)
         for file in trial.files():
             if arguments.only in (None, file.name):

@@ -33,7 +33,7 @@ class Trial:
         self._config = load_config(None, flags)
         self._leave_state()
         shutil.copytree(self._live, self._sound)
-        self._events, self._status = self._run()
+        self._events, (*_, self._status) = self._run()
         assert len(self._events) == 36 and self._status["calibration"]["state"] == "calibrated"
 
     def files(self):
@@ -55,7 +55,8 @@ class Trial:
                 raise AssertionError(f"{file.name}, byte {place}, bit {bit}: {error}") from error
         return outcomes
 
-    def _judge(self, events, status):
+    def _judge(self, events, statuses):
+        status = statuses[-1]
         # Events from the crash log get their numbers only now, and a mended file has a new stream.
         got, raised = (
             [e | {"stream": 0, "seq": 0} for e in each] for each in (events, self._events)
@@ -66,7 +67,7 @@ class Trial:
         assert lost == status["events_dropped"] == status["events_damaged"], "a loss is not counted"
         assert status["queue_problem"] is None
         for key in ("calibration", "seat"):
-            if status[key]["problem"] and not self._status[key]["problem"]:
+            if any(each[key]["problem"] for each in statuses):
                 return f"{key} reported as damaged"
             assert status[key] == self._status[key], f"the {key} changed unnoticed"
         return f"{lost} lost and counted" if lost else "harmless"
@@ -94,7 +95,7 @@ class Trial:
         return mock.patch.dict(os.environ, RUNTIME_DIRECTORY=str(self._live / "run"))
 
     def _run(self, calibrate=False):
-        """Returns the events of the earlier run, as they arrive, and the last status."""
+        """Returns the events of the earlier run, as they arrive, and the first and last status."""
 
         def frames(_source):
             wait_until(lambda: operator.service.status()["brokers"][0]["connected"], interval=0.001)
@@ -118,6 +119,7 @@ class Trial:
                 output=io.StringIO(),
             ) as operator,
         ):
+            first_status = operator.service.status()
             operator.service.run()
             wait_until(lambda: has_gone_offline(subscriber), interval=0.001)
         assert subscriber.payloads("pose"), "no pose was published"
@@ -125,7 +127,7 @@ class Trial:
         old = [event for event in events if event["boot"] == _EARLIER_BOOT]
         new = [event["type"] for event in events if event not in old]
         assert calibrate or "alert_started" in new, "no new alert was published"
-        return old, subscriber.payloads("status")[-1]
+        return old, [first_status, subscriber.payloads("status")[-1]]
 
 
 def has_gone_offline(subscriber):

@@ -1,15 +1,17 @@
 """Reading a queue file of format 1, whose events and ledger are plain JSON with no checksum."""
 
 import re
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
-from ..events import Numbering, Payload
+from ..events import Numbering
 from . import database
 from .ledger import Ledger
 from .records import Record, Row
@@ -48,7 +50,6 @@ class _Event(Struct, forbid_unknown_fields=True):
     cause: str = ""
     problem: str | None = None
     visit: str = ""
-    face: int = 0
     visitors: int = 0
     engaged: bool = False
     looks: int = 0
@@ -79,57 +80,68 @@ class Contents(NamedTuple):
     sound: bool
 
 
+class _Found(NamedTuple):
+    bodies: Callable[[], Iterable[bytes]]  # oldest first; a full queue is too large to hold
+    ledger: bytes
+    whole: bool  # SQLite could read the file
+
+
 def read(path: Path, chunks: Iterable[bytes]) -> Contents:
     """Where the events and the ledger disagree, the events win, and every broker gets them all."""
     bodies, ledger_body, whole = _query(path) or _scan(chunks)
-    events = [body for body in bodies if _decode(body, _Event)]
     old = _decode(ledger_body, _Ledger)
     stated = old.last_id - old.removed_id if old else -1
     is_stated = 0 <= stated <= _MOST_EVENTS
-    if is_stated and not whole:  # free pages also hold events that were delivered long ago
-        events = events[max(0, len(events) - stated) :]
-    ledger = Ledger(last_id=len(events))
-    ledger.count_damaged(max(0, (stated if is_stated and not whole else len(bodies)) - len(events)))
-    sound = whole and stated == len(bodies) == len(events)
+    found, readable, newest = 0, 0, None
+    for body in bodies():
+        newest = _decode(body, _Event)
+        found, readable = found + 1, readable + bool(newest)
+    held = stated if is_stated and not whole else found
+    surplus = max(0, readable - held)  # free pages also hold events that were delivered long ago
+    ledger = Ledger(last_id=readable - surplus)
+    ledger.count_damaged(held - ledger.last_id)
+    sound = whole and stated == found == readable
     if old:
-        ledger.dropped += old.dropped
-        ledger.endings = {
-            key: msgspec.json.decode(ending)
-            for key, ending in old.endings.items()
-            if _decode(bytes(ending), _Ending)
-        }
-        ledger.delivered = dict.fromkeys(old.acknowledged, 0)
-    if old and sound:
-        places = {broker: place - old.removed_id for broker, place in old.acknowledged.items()}
-        if min(places.values(), default=0) <= 0 and max(places.values(), default=0) <= stated:
-            ledger.delivered = places
-        newest = _decode(events[-1], _Numbering) if events else old.numbering
-        if newest == old.numbering:
-            ledger.numbering = Numbering(old.numbering.stream, old.numbering.seq)
-    rows = (
-        Row(row_id, event=msgspec.json.decode(body, type=Payload))
-        for row_id, body in enumerate(events, 1)
-    )
+        _carry_over(old, ledger, newest, sound)
+    events = (msgspec.json.decode(body) for body in bodies() if _decode(body, _Event))
+    rows = (Row(row_id, event=each) for row_id, each in enumerate(islice(events, surplus, None), 1))
     return Contents(ledger, rows, counted=whole or is_stated, sound=sound)
 
 
-def _query(path: Path) -> tuple[list[bytes], bytes, bool] | None:
+def _carry_over(old: _Ledger, ledger: Ledger, newest: _Event | None, sound: bool) -> None:
+    ledger.dropped += old.dropped
+    for key, ending in old.endings.items():
+        if _decode(bytes(ending), _Ending):
+            ledger.endings[key] = msgspec.json.decode(ending)
+    places = {broker: place - old.removed_id for broker, place in old.acknowledged.items()}
+    agree = (
+        min(places.values(), default=0) <= 0 and max(places.values(), default=0) <= ledger.last_id
+    )
+    ledger.delivered = places if sound and agree else dict.fromkeys(places, 0)
+    stream, seq = old.numbering.stream, old.numbering.seq
+    if sound and (newest is None or (newest.stream, newest.seq) == (stream, seq)):
+        ledger.numbering = Numbering(stream, seq)
+
+
+def _query(path: Path) -> _Found | None:
+    def bodies(table: str = "events") -> Iterator[bytes]:
+        with closing(database.connect(path)) as old:
+            for (body,) in old.execute(f"SELECT CAST(body AS BLOB) FROM {table} ORDER BY rowid"):
+                yield body
+
     try:
         with closing(database.connect(path)) as old:
             if old.execute("PRAGMA quick_check(1)").fetchone() != (b"ok",):
                 return None
-            if not old.execute("SELECT 1 FROM sqlite_master").fetchone():
-                return None
-            query = "SELECT CAST(body AS BLOB) FROM {} ORDER BY rowid"
-            (ledger,) = old.execute(query.format("ledger")).fetchone() or (b"",)
-            return [body for (body,) in old.execute(query.format("events"))], ledger, True
+        deque(bodies(), maxlen=0)  # a table or a column may have lost its name
+        return _Found(bodies, b"".join(filter(None, bodies("ledger"))), whole=True)
     except database.FAULTS as error:
         if database.is_damage(error):
             return None
         raise
 
 
-def _scan(chunks: Iterable[bytes]) -> tuple[list[bytes], bytes, bool]:
+def _scan(chunks: Iterable[bytes]) -> _Found:
     """Pick the records out of the file's bytes."""
     events, ledgers = {}, []
     for chunk in chunks:
@@ -143,7 +155,8 @@ def _scan(chunks: Iterable[bytes]) -> tuple[list[bytes], bytes, bool]:
     for key in sorted(events):
         began.setdefault(key[0], events[key][0])
     order = sorted(events, key=lambda key: (began[key[0]], key))
-    return [events[key][1] for key in order], max(ledgers)[2] if ledgers else b"", False
+    ledger_body = max(ledgers)[2] if ledgers else b""
+    return _Found(lambda: (events[key][1] for key in order), ledger_body, whole=False)
 
 
 def _decode(body: bytes | None, kind: type[Record]) -> Record | None:
