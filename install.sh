@@ -244,7 +244,8 @@ uninstall() {
   if [[ $action == purge ]]; then
     [[ ! -d $state ]] || find "$state" -mindepth 1 -delete # it may be a partition of its own
     rmdir "$state" 2>/dev/null || true
-    rm -rf "${config%/*}" "$unit.d" "$root/var/lib/headpose" "$mosquitto_config"
+    rm -rf "${config%/*}" "$unit.d" "$mosquitto_config" "$root/var/lib/headpose" \
+      "$root"/run/{,private/}headpose
     say "Removed headpose-forest, its settings and its state"
   else
     say "Removed headpose-forest. /etc/headpose and /var/lib/headpose stay; --purge removes them"

@@ -32,9 +32,9 @@ NOISE = 2  # grey levels
 SETTLING_SECONDS = 5
 
 
-def save_frames(clip, path):
+def save_frames(clip, path, count=300):
     video, random, frames = cv2.VideoCapture(str(clip)), np.random.default_rng(0), []
-    while len(frames) < 300 and (frame := video.read()[1]) is not None:
+    while len(frames) < count and (frame := video.read()[1]) is not None:
         grey = cv2.cvtColor(fit(frame, (640, 480)), cv2.COLOR_BGR2GRAY)
         frames.append(np.clip(random.normal(grey, NOISE), 0, 255).astype(np.uint8))
     np.save(path, frames)

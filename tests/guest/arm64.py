@@ -2,13 +2,11 @@
 
     python tests/guest/arm64.py FOLDER [MODEL...] [--cpu cortex-a76]
 
-The bundled models and a small run-length forest always take part. It also counts the vector
-instructions in each aarch64 kernel. FOLDER keeps the arm64 Python (600 MB) between runs.
+The bundled models and a small run-length forest always take part. Both sides run built kernels,
+so it needs gcc-aarch64-linux-gnu. FOLDER keeps the arm64 Python (600 MB) between runs.
 """
 
 import argparse
-import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,6 +17,7 @@ import msgpack
 import numpy as np
 
 from headpose_edge.model.format import BUNDLED, load_model, seal
+from support.emulated import run_on_arm64
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -55,14 +54,6 @@ def write_bprl_model(path):
     return path
 
 
-def score(python, environment, scratch, name, models):
-    """Both sides compile afresh: numba cannot show the code of a cached kernel."""
-    environment = {**os.environ, **environment, "NUMBA_CACHE_DIR": str(scratch / name)}
-    command = [*python, HERE / "inside/scores.py", scratch, name, *models]
-    subprocess.run(command, env=environment, check=True)
-    return np.load(scratch / f"{name}.npz"), json.loads((scratch / f"{name}.json").read_text())
-
-
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -72,38 +63,23 @@ def main():
     parser.add_argument("--cpu", default="cortex-a72", help="a Pi 4's, by default")
     arguments = parser.parse_args()
     folder, models = arguments.folder.resolve(), [*BUNDLED, *arguments.models]
-    qemu = folder / "qemu-aarch64-static"
-    if not qemu.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["bash", HERE / "build_arm64.sh", folder, sys.executable], check=True)
-    emulated = [qemu, "-cpu", arguments.cpu, "-L", folder / "root"]
-    emulated.append(folder / "root/usr/bin/python3.11")
-    environment = {
-        "PYTHONPATH": f"{folder / 'wheels'}:{ROOT / 'edge'}",
-        "NUMBA_CPU_NAME": arguments.cpu,  # LLVM would read this machine's /proc/cpuinfo
-        "NUMBA_CPU_FEATURES": "",
-    }
-
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         models.append(write_bprl_model(scratch / "bprl.msgpack"))
         sides = {stage.side for name in models for stage in load_model(name).stages.values()}
         inputs = {str(side): pictures(side) for side in sides}
         np.savez(scratch / "inputs.npz", scene=pictures(64), **inputs)
-        here, native = score([sys.executable], {}, scratch, "native", models)
+        worker = HERE / "inside/scores.py", scratch, *models
+        subprocess.run([sys.executable, *worker], check=True)
+        run_on_arm64(folder, arguments.cpu, *worker)
+        here, there = (np.load(scratch / f"{machine}.npz") for machine in ("x86_64", "aarch64"))
         for name in here:
             assert len(np.unique(here[name])) > 10, f"{name} is too even to prove anything"
-        there, report = score(emulated, environment, scratch, "emulated", models)
-        assert (native["machine"], report["machine"]) == ("x86_64", "aarch64")
         assert here.files == there.files
         differing = [name for name in here if not np.array_equal(here[name], there[name])]
         for name in here:
             verdict = "DIFFER" if name in differing else "equal"
             print(f"{verdict:6} {here[name].size:9,} integers  {name}")
-
-    print(f"\n{'kernel on ' + arguments.cpu:36} instructions  vector  floating")
-    for name, (total, vector, floating) in report["kernels"].items():
-        print(f"{name:36} {total:12} {vector:7} {floating:9}")
     return int(bool(differing))
 
 

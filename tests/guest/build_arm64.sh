@@ -1,6 +1,7 @@
 #!/bin/bash
 # Unpacks Debian's arm64 Python, the arm64 wheels and a user-mode QEMU into a folder.
-# It installs nothing on this machine. Usage, on Debian:  bash build_arm64.sh FOLDER PYTHON
+# It installs nothing on this machine, which needs QEMU's own libraries (GLib, GnuTLS, Capstone).
+# Usage, on Debian Bookworm:  bash build_arm64.sh FOLDER PYTHON
 set -euo pipefail
 cd "$1"
 python=$2
@@ -21,6 +22,6 @@ for package in apt/archives/*.deb; do dpkg-deb --extract "$package" root; done
 "$python" -m pip -q install --no-warn-conflicts --upgrade --target wheels --no-compile --only-binary=:all: \
   --python-version 3.11 --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 \
   numba numpy==1.24.2 'opencv-python-headless<4.12' msgpack msgspec
-arm64_apt download qemu-user-static:amd64
-dpkg-deb --fsys-tarfile qemu-user-static_*.deb | tar -x --strip-components=3 ./usr/bin/qemu-aarch64-static
-rm -r qemu-user-static_*.deb apt
+arm64_apt download qemu-user:amd64 # not the static one, which takes no plugins
+dpkg-deb --fsys-tarfile qemu-user_*.deb | tar -x --strip-components=3 ./usr/bin/qemu-aarch64
+rm -r qemu-user_*.deb apt

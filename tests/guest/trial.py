@@ -12,6 +12,7 @@ STEPS = (
     "upgrade",
     "first_boot",
     "operators",
+    "setup",
     "failed_upgrade",
     "loose_cable",
     "watchdog",
@@ -124,6 +125,15 @@ class Trial(GuestService):
         assert json.loads(self.run("headpose status"))["camera"] == "ok"
         assert self._unit("MainPID") == process
         return "doctor finds the fleet's broker out of reach; bench runs; a bad model is refused"
+
+    def setup(self):
+        process = self._unit("MainPID")
+        answer = self.run("python3 /opt/checkout/tests/guest/inside/rename.py van-9")
+        assert json.loads(answer.splitlines()[-1]) == {"warning": None}, answer
+        assert self._unit("MainPID") != process
+        self.run(f"grep van-9 {CONFIG}; test $(stat -c %a {CONFIG}) = 644")
+        self._messages("pose", '"device":"van-9"')
+        return "the page renamed the device, and restarted the service"
 
     def failed_upgrade(self):
         working = self.run("realpath /opt/headpose/current")
