@@ -16,10 +16,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from conditions import as_they_are, damages, pasted
+from conditions import as_they_are, damages, masked, pasted
 from headpose_edge import Estimator, Tracker
 from headpose_trainer.datasets import read_dataset
-from headpose_trainer.refined.material import split_backgrounds, split_validation
+from headpose_trainer.refined.material import split_backgrounds
+from headpose_trainer.refined.validation import split_validation
 
 ANGLES = ("yaw", "pitch", "roll")
 
@@ -103,10 +104,80 @@ def by_confidence(results):
             )
 
 
-def false_faces(estimator, backgrounds):
-    pictures = [cv2.imread(str(path)) for path in backgrounds]
-    count = sum(bool(estimator.estimate(picture)) for picture in pictures)
-    print(f"\nFalse faces in {count} of {len(pictures)} backgrounds")
+def overshoot(results):
+    """How much further round than its label a head at 30° to 60° is read."""
+    misses = [
+        (face.yaw - photo.yaw) * np.sign(photo.yaw)
+        for photo, face, _ in results
+        if face and 30 <= abs(photo.yaw) <= 60
+    ]
+    print(f"\nOvershoot at 30° to 60° of yaw: {np.mean(misses):+.2f}°")
+
+
+def masks(estimator, photos, cloths):
+    results = measure(estimator, masked(photos, cloths))
+    row("in masks", results)
+    row("in masks, past 45°", [result for result in results if abs(result[0].yaw) > 45])
+
+
+def eyes(results):
+    """Eyes that are not read count as not called shut."""
+    print("\n| Eyes | Shut | Caught | Open | Miscalled | Not read |\n" + "|---" * 6 + "|")
+    groups = {"All": results}
+    for kind in ("gender", "race"):
+        for group in sorted({photo.groups.get(kind, "") for photo, *_ in results} - {""}):
+            groups[group] = [result for result in results if result[0].groups[kind] == group]
+    for name, members in groups.items():
+        pairs = [(p.eyes_closed, face.eyes_closed) for p, face, _ in members if face]
+        labels, chances = np.array([pair for pair in pairs if pair[0] is not None], float).T
+        shut, opened = chances[labels > 0.8] > 0.5, chances[labels < 0.2] > 0.5
+        print(
+            f"| {name} | {len(shut)} | {shut.mean():.1%} | {len(opened):,} | {opened.mean():.1%} "
+            f"| {np.isnan(chances).mean():.1%} |"
+        )
+    hidden = [face.eyes_closed is None for photo, face, _ in results if face and photo.eyes_hidden]
+    print(f"\nDark glasses or deep shadow: {sum(hidden)} of {len(hidden)} not read")
+
+
+def cab(estimator, folder):
+    """Its boxes hold the whole head, so a face counts if its centre is inside one."""
+    found = defaultdict(list)
+    with (folder / "labels.csv").open() as file:
+        for label in csv.DictReader(file):
+            x, y, width, height = (float(label[key]) for key in "xywh")
+            faces = estimator.estimate(cv2.imread(str(folder / label["file"])))
+            centres = (centre(face.box) for face in faces)
+            found[label["state"]].append(
+                any(0 < a - x < width and 0 < b - y < height for a, b in centres)
+            )
+    for state, hits in sorted(found.items()):
+        print(f"\nCab, {state}: {sum(hits)} of {len(hits)} found")
+
+
+def upside_down(estimator, photos):
+    count = sum(bool(estimator.estimate(picture[::-1, ::-1])) for _, picture in as_they_are(photos))
+    print(f"\nUpside down: a face in {count} of {len(photos):,}")
+
+
+def told_angles(results, folder):
+    """Pointing'04's own labels, which are where its people were told to look."""
+    told = {photo.path: photo for photo in read_dataset(folder)}
+    print("\n| Told yaw | Model label | Ours |\n" + "|---" * 3 + "|")
+    rows = np.array(
+        [
+            (t.yaw, photo.yaw, face.yaw, t.pitch, photo.pitch, face.pitch)
+            for photo, face, _ in results
+            if face and (t := told.get(photo.path))
+        ],
+        float,
+    )
+    for yaw in range(15, 91, 15):
+        band = rows[np.abs(rows[:, 0]) == yaw]
+        label, ours = (band[:, 1:3] * np.sign(band[:, :1])).mean(axis=0)
+        print(f"| {yaw}° | {label:.0f}° | {ours:.0f}° |")
+    for name, first in (("yaw", 0), ("pitch", 3)):
+        label, ours = np.abs(rows[:, first + 1 : first + 3] - rows[:, [first]]).mean(axis=0)
+        print(f"| Mean difference in {name} | {label:.1f}° | {ours:.1f}° |")
 
 
 def clips(model, folder):
@@ -145,28 +216,40 @@ def main():
     heading("Set")
     if arguments.validation:
         backgrounds = split_backgrounds(data / "backgrounds/train")[1]
-        held_out = split_validation(split_of(data, "fairface", "train"))[1]
-        wild = measure(estimator, pasted(held_out, backgrounds))
-        row("FairFace validation, pasted", wild)
-        by_band(wild)
-        by_confidence(wild)
-        false_faces(estimator, backgrounds)
+        photos = split_validation(split_of(data, "heads", "train"))[1]
+        tight = split_validation(split_of(data, "fairface", "train"))[1]
+    else:
+        backgrounds = sorted((data / "backgrounds/test").iterdir())
+        photos, tight = split_of(data, "heads", "test"), split_of(data, "fairface", "test")
+    heads = measure(estimator, as_they_are(photos))
+    row("FairFace, whole heads", heads)
+    masks(estimator, photos, backgrounds)
+    wild = measure(estimator, pasted(tight, backgrounds))
+    row("FairFace, pasted", wild)
+    if arguments.validation:
+        overshoot(heads)
+        eyes(heads + wild)
+        by_confidence(heads + wild)
+        upside_down(estimator, photos)
         return
-    backgrounds = sorted((data / "backgrounds/test").iterdir())
     pointing = list(as_they_are(split_of(data, "pointing04", "test")))
     lab = measure(estimator, pointing)
-    row("Pointing'04 test", lab)
-    london = measure(estimator, as_they_are(split_of(data, "london", "test")))
+    row("Pointing'04", lab)
+    sitters = split_of(data, "london", "test")
+    london = measure(estimator, as_they_are(sitters))
     row("London", london)
-    wild = measure(estimator, pasted(split_of(data, "fairface", "test"), backgrounds))
-    row("FairFace test, pasted", wild)
-    heading("Pointing'04 test")
+    heading("Pointing'04")
     for name, damage in damages(next((data / "yunet").glob("*.onnx"))).items():
         row(name, measure(estimator, ((p, damage(p, picture)) for p, picture in pointing)))
-    by_band(lab + london + wild)
-    by_group(wild)
-    by_confidence(lab + london + wild)
-    false_faces(estimator, backgrounds)
+    overshoot(heads)
+    cab(estimator, data / "cab")
+    upside_down(estimator, [photo for photo in sitters if "neutral_front" in photo.path.parts])
+    upside_down(estimator, sitters)
+    told_angles(lab, data / "pointing04")
+    by_band(lab + london + heads)
+    by_group(heads)
+    eyes(heads)
+    by_confidence(lab + london + heads)
     clips(arguments.model, data / "clips")
 
 

@@ -80,3 +80,35 @@ def damages(yunet: Path) -> dict[str, Callable[[Photo, np.ndarray], np.ndarray]]
         "32 px of detail": small,
         "backlit": backlit,
     }
+
+
+# A mask's outline about the face box's centre, in face sizes: x, y up and z forward. Its left half.
+_MASK = np.array(
+    [
+        (0, 0.07, 0.3), (0.17, 0.02, 0.24), (0.38, 0.02, 0.02), (0.38, -0.27, -0.03),
+        (0.24, -0.47, 0.08), (0, -0.55, 0.18), (0, -0.36, 0.36), (0, -0.09, 0.43),
+    ]
+)  # fmt: skip
+
+
+def masked(photos: list[Photo], cloths: list[Path]) -> Iterator[Case]:
+    """Each photo in a flat polygon of a mask: black, white and pleated, or printed."""
+    draw = random.Random(0)
+    for photo, picture in as_they_are(photos):
+        x, y, size = photo.square
+        axes = to_matrix(photo.yaw, photo.pitch, photo.roll)[:2] * [[size], [-size]]
+        points = np.vstack([_MASK, _MASK * (-1, 1, 1)]) @ axes.T + (x, y)
+        # The box does not follow the nose up and down.
+        points[:, 1] += 0.2 * size * np.sin(np.radians(photo.pitch))
+        outline = cv2.convexHull(np.rint(points).astype(np.int32))
+        kind, (height, width) = draw.randrange(3), picture.shape[:2]
+        if kind == 2:
+            cloth = cv2.resize(cv2.imread(str(draw.choice(cloths))), (width, height))
+        else:
+            pleats = np.sin(np.arange(height) * 60 / size)[:, None, None] * (4, 14)[kind]
+            cloth = np.broadcast_to(
+                draw.uniform(*((12, 45), (170, 235))[kind]) + pleats, picture.shape
+            )
+        cover = cv2.fillConvexPoly(np.zeros(picture.shape, np.float32), outline, (1, 1, 1))
+        cover = cv2.blur(cover, (2, 2))
+        yield photo, (cover * cloth + (1 - cover) * picture).astype(np.uint8)

@@ -33,6 +33,7 @@ class Face:
             "pitch": _tenths(self.pitch),
             "roll": _tenths(self.roll),
             "confidence": round(self.confidence, 2),
+            "eyes_closed": None if self.eyes_closed is None else round(self.eyes_closed, 2),
         }
 
 

@@ -60,7 +60,7 @@ def test_any_way_of_saving_gives_the_same_pose(capsys, tmp_path, name, save):
     status, (clean, saved), _ = estimate(capsys, LEFT, tmp_path / name)
     assert (status, saved["file"]) == (0, str(tmp_path / name))
     [expected], [face] = clean["faces"], saved["faces"]
-    assert face.keys() == {"box", "yaw", "pitch", "roll", "pose", "confidence", "id"}
+    assert face.keys() == {"box", "yaw", "pitch", "roll", "pose", "confidence", "id", "eyes_closed"}
     assert face["yaw"] == pytest.approx(expected["yaw"], abs=5)
 
 

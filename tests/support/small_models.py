@@ -1,10 +1,12 @@
 """Stages of a few kilobytes with random tables, and their plain twins."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from headpose_edge.model.cascade import Cascade
 from headpose_edge.model.format import Model
-from headpose_edge.model.refined import RefinedForest
+from headpose_edge.model.refined import EYE_OUTPUTS, RefinedForest
 
 SIZES = np.array([1, 2, 5], np.int32)
 CLOCKWISE = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
@@ -42,7 +44,8 @@ def random_model(seed=0):
     random = np.random.default_rng(seed)
     aligner = random_refined(random, grid=1, per_cell=1, layers=((1, 1, 32, 8),))
     provenance = {"pose": {"method": "random"}}
-    return Model(random_cascade(random), aligner, random_refined(random), provenance)
+    eyes = replace(aligner, outputs=EYE_OUTPUTS)
+    return Model(random_cascade(random), aligner, random_refined(random), provenance, eyes)
 
 
 def plain_code_and_contrast(picture, size, x, y):
@@ -92,4 +95,4 @@ def plain_scores(stage, patch):
         starts = range(0, len(cells) - window + 1, stride)
         windows = [[cells[y : y + window, x : x + window].ravel() for x in starts] for y in starts]
         cells = (np.array(windows) @ matrix + bias) >> shift
-    return cells[0, 0, :8].tolist()
+    return cells[0, 0, : len(stage.outputs)].tolist()

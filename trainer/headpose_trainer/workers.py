@@ -11,9 +11,14 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
+def count_cores() -> int:
+    """Those that this process may use; NUMBA_NUM_THREADS limits them."""
+    return config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
 def run_all(work: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> list[Result]:
-    """Results come in the order of the jobs, whatever the cores; NUMBA_NUM_THREADS limits them."""
-    pool = ThreadPoolExecutor(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    """Results come in the order of the jobs, whatever the cores."""
+    pool = ThreadPoolExecutor(count_cores())
     try:
         results = pool.map(work, jobs)
         return list(tqdm(results, title, len(jobs), leave=False, disable=None))

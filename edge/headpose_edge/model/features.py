@@ -25,7 +25,7 @@ def require_trees_fit(
 ) -> None:
     """Check that one-level trees, each a plane, x and y, read only inside their patch."""
     require_number("side", side, 16, 128)
-    require_number("reach_percent", reach_percent, 50, 200)
+    require_number("reach_percent", reach_percent, 20, 200)
     require_table("block_sizes", block_sizes, np.int32, None)
     require_number("the count of block sizes", len(block_sizes), 1, 8)
     require_range("block_sizes", block_sizes, 1, MAX_BLOCK)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from math import prod
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgpack
 import msgspec
@@ -17,11 +17,11 @@ from . import BUNDLED_NAMES
 from .bprl import BprlForest
 from .cascade import Cascade
 from .mblbp import MblbpForest
-from .refined import RefinedForest
+from .refined import EYE_OUTPUTS, FACE_OUTPUTS, RefinedForest
 from .stage import ClassStage, Stage, require
 
 FORMAT = "headpose-forest"
-VERSION = 1
+VERSION = 2
 CONVENTION = "degrees; +yaw to picture right; +pitch up; +roll clockwise"
 MAX_BYTES = 64 * 2**20
 BUNDLED = {name: Path(__file__).parent / "bundled" / f"{name}.msgpack" for name in BUNDLED_NAMES}
@@ -33,10 +33,17 @@ _KINDS_BY_ROLE = {
     "detector": ("cascade",),
     "aligner": ("refined",),
     "pose": ("refined", "mblbp", "bprl"),
+    "eyes": ("refined",),
 }
 _CACHE_LINE = 64
 _DIGEST_BYTES = 32
 _Length = Annotated[int, msgspec.Meta(ge=0, le=MAX_BYTES)]
+
+
+class FileFacts(NamedTuple):
+    version: int
+    size: int  # bytes
+    checksum: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +52,20 @@ class Model:
     aligner: RefinedForest
     pose: RefinedForest | ClassStage
     provenance: dict[str, dict[str, Any]]  # by stage: how it was trained, as JSON values
+    eyes: RefinedForest | None = None
 
     @property
     def stages(self) -> dict[str, Stage]:
-        return {role: getattr(self, role) for role in _KINDS_BY_ROLE}
+        return {role: stage for role in _KINDS_BY_ROLE if (stage := getattr(self, role))}
 
     @cached_property
+    def file(self) -> FileFacts:
+        """Of the file that it was read from, or else of the one that saving it would write."""
+        return _describe_file(encode_model(self), VERSION)
+
+    @property
     def checksum(self) -> str:
-        return encode_model(self)[-_DIGEST_BYTES:].hex()
+        return self.file.checksum
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True):
@@ -63,7 +76,7 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True):
 
 class _StoredStage(msgspec.Struct, forbid_unknown_fields=True):
     kind: str
-    tables: dict[str, int | _Table]
+    tables: dict[str, int | _Table | tuple[str, ...]]
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
@@ -122,11 +135,21 @@ def decode_model(data: bytes) -> Model:
         raise ModelError(f"malformed ({error!r})") from error
     require(document.convention == CONVENTION, "it uses another angle convention")
     require(
-        document.stages.keys() == _KINDS_BY_ROLE.keys(),
-        "its stages must be detector, aligner and pose",
+        document.stages.keys() | {"eyes"} == _KINDS_BY_ROLE.keys(),
+        "its stages must be detector, aligner, pose and perhaps eyes",
     )
+    if document.version == 1:  # its forests all had these outputs, and did not name them
+        for stored in document.stages.values():
+            if stored.kind == RefinedForest.kind:
+                stored.tables["outputs"] = FACE_OUTPUTS
     stages = {role: _build_stage(role, stored) for role, stored in document.stages.items()}
-    return Model(**stages, provenance=document.provenance)
+    model = Model(**stages, provenance=document.provenance)
+    vars(model)["file"] = _describe_file(data, document.version)
+    return model
+
+
+def _describe_file(data: bytes, version: int) -> FileFacts:
+    return FileFacts(version, len(data), data[-_DIGEST_BYTES:].hex())
 
 
 def _check_version(data: bytes) -> None:
@@ -140,8 +163,8 @@ def _check_version(data: bytes) -> None:
         names, version = [], None
     require(names == ["format", FORMAT, "version"], f"not a {FORMAT} model, or cut short")
     require(
-        version == VERSION,
-        f"format version {version!r}, but this release reads {VERSION}: upgrade {FORMAT}",
+        version in range(1, VERSION + 1),
+        f"format version {version!r}, but this release reads up to {VERSION}: upgrade {FORMAT}",
     )
 
 
@@ -159,13 +182,18 @@ def _build_stage(role: str, stored: _StoredStage) -> Any:
         stage_class = _CLASSES[stored.kind]
         names = [field.name for field in fields(stage_class)]
         require(stored.tables.keys() == set(names), f"its tables must be {', '.join(names)}")
+        if stage_class is RefinedForest:
+            outputs = EYE_OUTPUTS if role == "eyes" else FACE_OUTPUTS
+            require(
+                stored.tables["outputs"] == outputs, f"its outputs must be {', '.join(outputs)}"
+            )
         return stage_class(**{name: _read_table(name, stored.tables[name]) for name in names})
     except ModelError as error:
         raise ModelError(f"{role} stage: {error}") from error
 
 
-def _read_table(name: str, table: int | _Table) -> int | np.ndarray:
-    if isinstance(table, int):
+def _read_table(name: str, table: object) -> object:
+    if not isinstance(table, _Table):
         return table
     require(
         prod(table.shape) * np.dtype(table.type).itemsize == len(table.data)

@@ -16,10 +16,11 @@ from ..kernels.loader import kernels
 from .features import require_trees_fit, weighted_code_planes
 from .stage import Stage, require, require_number, require_table
 
-# What OUTPUT_ONE means in each `Output`.
-OUTPUT_UNITS = np.array([40.0, 40.0, 20.0, 0.125, 0.125, 0.125, 4.0, 2.0])
 OUTPUT_ONE = 4096
-N_OUTPUTS = len(Output)
+FACE_OUTPUTS = tuple(output.name.lower() for output in Output)
+OUTPUT_UNITS = np.array([40.0, 40.0, 20.0, 0.125, 0.125, 0.125, 4.0, 2.0])  # of OUTPUT_ONE in each
+EYE_OUTPUTS = ("closed", "hidden")
+EYE_UNIT = 4.0  # log odds, in both
 
 _MAX_PRODUCTS = 1 << 26
 
@@ -37,8 +38,10 @@ class RefinedForest(Stage):
     layers: np.ndarray  # (layers, 4): window, stride, width, right shift
     weights: np.ndarray  # for each layer (width / 32, inputs / 2, 32, 2), end to end
     biases: np.ndarray  # for each layer (width,), end to end
+    outputs: tuple[str, ...] = FACE_OUTPUTS  # the names of the last cell's first lanes
 
     def __post_init__(self) -> None:
+        require(self.outputs in (FACE_OUTPUTS, EYE_OUTPUTS), "its outputs are unknown")
         require_table("trees", self.trees, np.uint8, None, None, None, 3)
         grid, _, per_cell, _ = self.trees.shape
         require_number("the grid", grid, 1, 64)
@@ -84,7 +87,7 @@ class RefinedForest(Stage):
         )
 
     def scores(self, patches: np.ndarray) -> np.ndarray:
-        """Fixed-point outputs, shape (patches, 8), for uint8 patches of (patches, side, side)."""
+        """Fixed-point outputs, (patches, outputs), for uint8 patches of (patches, side, side)."""
         if patches.shape[1:] != (self.side, self.side):
             raise ValueError(f"patches must be {self.side}×{self.side}, not {patches.shape[1:]}")
         return kernels.run_forest(
@@ -95,7 +98,7 @@ class RefinedForest(Stage):
             self.layers,
             self.weights,
             self.biases,
-            N_OUTPUTS,
+            len(self.outputs),
         )
 
 

@@ -11,7 +11,7 @@ _AXES = ((70, 70, 255), (80, 220, 80), (255, 170, 40))  # BGR: the person's left
 
 
 def draw_face(picture: np.ndarray, face: Face) -> None:
-    """Draw the box, the head's axes and a label on a BGR picture, in place."""
+    """Draw the box, the head's axes and its class, yaw and eyes on a BGR picture, in place."""
     x, y, width, height = face.box
     thickness = max(1, round(width / 110))
     cv2.rectangle(picture, (x, y), (x + width, y + height), _BOX, thickness, cv2.LINE_AA)
@@ -23,6 +23,8 @@ def draw_face(picture: np.ndarray, face: Face) -> None:
         for axis, length, colour in zip(axes, (0.3, 0.3, 0.6), _AXES, strict=True):
             start, tip = np.rint([centre, centre + axis * length * width]).astype(int).tolist()
             cv2.line(picture, start, tip, colour, thickness + 1, cv2.LINE_AA)
+    if face.eyes_closed is not None:
+        label += ", eyes closed" if face.eyes_closed > 0.5 else ", eyes open"
     scale = max(0.4, width / 320)
     (text_width, text_height), descent = cv2.getTextSize(
         label, cv2.FONT_HERSHEY_SIMPLEX, scale, thickness

@@ -14,6 +14,8 @@ class Estimator(Pipeline):
         """The faces in a uint8 grey or BGR picture, largest first, with ids from 1."""
         raster = as_raster(frame)
         found = self._find(raster, self._search.plan(raster))
-        readings = [self._pose.steady(raster, reading) for reading in found]
-        readings.sort(key=lambda reading: -reading.size)
-        return [self._pose.describe(raster, reading, i) for i, reading in enumerate(readings, 1)]
+        readings = filter(self._pose.is_found, (self._pose.steady(raster, each) for each in found))
+        return [
+            self._pose.describe(raster, reading, number, self._read_eyes(raster, reading, True))
+            for number, reading in enumerate(sorted(readings, key=lambda each: -each.size), 1)
+        ]

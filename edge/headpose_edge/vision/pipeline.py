@@ -7,6 +7,7 @@ from time import perf_counter
 
 from ..kernels.loader import kernels
 from ..model.format import Model, load_model
+from .eyes import read_eyes
 from .pose import pose_reader
 from .reading import Place, Reading, read_one
 from .rotation import face_offset
@@ -58,6 +59,9 @@ class Pipeline:
         self.stage_seconds["search"] += perf_counter() - start
         found = sorted(heads[len(known) :], key=lambda reading: -reading.size)
         return found[: self.settings.max_faces - len(known)]
+
+    def _read_eyes(self, raster: Raster, reading: Reading, mirror: bool = False) -> float | None:
+        return read_eyes(self.model.eyes, raster, reading, mirror) if self.model.eyes else None
 
     def _examine(
         self, raster: Raster, places: Iterable[Place], known: Sequence[Reading], patience: float

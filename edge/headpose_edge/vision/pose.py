@@ -13,8 +13,10 @@ from .reading import Place, Reading, read, read_one
 from .rotation import face_offset, from_facing
 from .sampling import Raster, cut_patches
 
-_DOUBTFUL = 4.5  # log odds that the direction is right
-_NUDGES = np.array([(0.02, 0.02, 0, 0), (-0.02, -0.02, 0.03, 0), (0.02, -0.02, -0.03, 0)])
+_CLEAR = 6.5  # log odds of a face
+_TRUSTED = 4.5  # log odds that the direction is right
+# x, y and size in face sizes, and lean in degrees.
+NUDGES = np.array([(0.025, 0.02, 0, 3), (-0.025, -0.02, 0.04, 0), (0.01, -0.01, -0.04, -3)])
 
 
 class PoseReader:
@@ -32,18 +34,28 @@ class PoseReader:
     def is_found(self, reading: Reading) -> bool:
         return reading.face > self.floor
 
+    def is_clear(self, reading: Reading) -> bool:
+        return reading.face > _CLEAR
+
+    def read_beside(self, raster: Raster, reading: Reading, nudges: slice) -> np.ndarray:
+        """Readings from slightly wrong places. A face bears those, and clutter seldom does."""
+        x, y, size, lean = reading[:4]
+        places = (x, y, size, lean) + NUDGES[nudges] * (size, size, size, 1)
+        return read(self._stage, raster, places, mirror=True)
+
     def steady(self, raster: Raster, reading: Reading) -> Reading:
         """Average a doubtful face over nearby places, as a tracker does over frames."""
-        if reading.trust > _DOUBTFUL:
+        if self.is_clear(reading) and reading.trust > _TRUSTED:
             return reading
-        places = (reading.x, reading.y, reading.size, reading.lean) + _NUDGES * reading.size
-        others = read(self._stage, raster, places, mirror=True)
+        others = self.read_beside(raster, reading, slice(None))
         return Reading._make(np.mean([reading, *others], axis=0).tolist())
 
-    def describe(self, raster: Raster, reading: Reading, face_id: int) -> Face:
+    def describe(self, raster: Raster, reading: Reading, face_id: int, eyes: float | None) -> Face:
         head, yaw, pitch = _locate_head(reading)
         confidence = 1 / ((1 + exp(-reading.face)) * (1 + exp(-reading.trust)))
-        return Face(_box(head), yaw, pitch, head.lean, self.classes.name(yaw), confidence, face_id)
+        return Face(
+            _box(head), yaw, pitch, head.lean, self.classes.name(yaw), confidence, face_id, eyes
+        )
 
 
 class ClassReader(PoseReader):
@@ -56,14 +68,11 @@ class ClassReader(PoseReader):
         self._classifier = classifier
         self.classes = PoseClasses((classifier.yaw_centres / 10).tolist())
 
-    def steady(self, raster: Raster, reading: Reading) -> Reading:
-        return reading
-
-    def describe(self, raster: Raster, reading: Reading, face_id: int) -> Face:
+    def describe(self, raster: Raster, reading: Reading, face_id: int, eyes: float | None) -> Face:
         head, _, _ = _locate_head(reading)
         patch = cut_patches(raster, np.array([head]), 1.0, self._classifier.side)[0]
         yaw, pitch, confidence = self._classifier.classify(patch)
-        return Face(_box(head), yaw, pitch, None, self.classes.name(yaw), confidence, face_id)
+        return Face(_box(head), yaw, pitch, None, self.classes.name(yaw), confidence, face_id, eyes)
 
 
 def pose_reader(model: Model) -> PoseReader:

@@ -1,8 +1,7 @@
 """Head pose in a stream: follow known faces on every frame, and search a little at a time."""
 
-from dataclasses import dataclass
 from itertools import count
-from math import hypot, inf, isfinite
+from math import isfinite
 from pathlib import Path
 from time import perf_counter
 
@@ -12,38 +11,31 @@ from ..errors import InputError
 from ..face import Face
 from ..model.format import Model
 from .pipeline import Pipeline, is_another_head, is_plausible
+from .pose import NUDGES
 from .reading import Reading, read_one
 from .sampling import Raster, as_raster
 from .settings import VisionSettings
-from .smoothing import OneEuro
+from .track import State, Track, is_near
 
 # Seconds.
 _SWEEP_WHEN_EMPTY = 0.25
 _SWEEP_WHEN_HOLDING = 0.97
 _WHOLE_SEARCH_EVERY = 4.0  # in a still scene, the parts would miss the same face each time
 _KEEP_ID = 0.6  # a face that comes back this soon, near where it was, keeps its id
-_LONGEST_DOUBT = 1.5  # a face is let go if it has not been sure of for this long
+_LONGEST_TRIAL = 0.4  # of a tentative face, where frames are too few for all its readings
+# A face is let go when it has been doubtful for longer than it had been known, within these limits.
+# A yawn behind a hand takes several seconds.
+_SHORTEST_DOUBT, _LONGEST_DOUBT = 0.5, 6.0
+_EYES_EVERY = 0.06  # a blink takes longer
 _USUAL_INTERVAL = 1 / 30
 _ROUNDING = 1e-6
 
-_HOLD_FLOOR = 0.0  # log odds of a face; lower than it takes to be found
-_SETTLED = 0.07  # face sizes; a smaller correction is left to the pose stage
-_SETTLED_LEAN = 8  # degrees
+# Log odds of a face.
+_HOLD_FLOOR = -1.0  # lower than it takes to be found
+_TRIAL_MARGIN = 0.5  # over what a single picture needs, as a stream gives clutter many tries
+
 _ALIGNER_PASSES = 3
 _PART_EFFORT = 0.45  # a part of a sweep tries fewer places, as its turn soon comes again
-_ANGLE_GAIN = 0.04
-_BOX_GAIN = 8.0
-
-
-@dataclass(slots=True, eq=False)
-class _Track:
-    id: int
-    reading: Reading
-    box: OneEuro
-    angles: OneEuro
-    seen: float
-    sure: float
-    at_rest: bool = False
 
 
 class Tracker(Pipeline):
@@ -54,8 +46,8 @@ class Tracker(Pipeline):
     ) -> None:
         super().__init__(model, settings)
         self._ids = count(1)
-        self._held: list[_Track] = []
-        self._lost: list[_Track] = []
+        self._seen: list[Track] = []  # in this frame: the held, and the tentative
+        self._lost: list[Track] = []
         self._size = (0, 0)
         self._parts: list[list[float]] = []
         self._next_part = 0
@@ -76,52 +68,79 @@ class Tracker(Pipeline):
         if self._size != (raster.width, raster.height):
             self._size = (raster.width, raster.height)
             self._parts = self._search.plan(raster)
-            self._held, self._lost, self._parts_due = [], [], len(self._parts)
-        if self._held or self._lost:
+            self._seen, self._lost, self._parts_due = [], [], len(self._parts)
+        if self._seen or self._lost:
             self._follow(raster)
         self._search_due_parts(raster, elapsed)
-        faces = [self._pose.describe(raster, self._smooth(track), track.id) for track in self._held]
+        faces = [self._describe(raster, track) for track in self._seen if track.state is State.HELD]
         return sorted(faces, key=lambda face: -face.box[2])
+
+    def _describe(self, raster: Raster, track: Track) -> Face:
+        if self._now - track.eyes_read > _EYES_EVERY:
+            start = perf_counter()
+            track.eyes, track.eyes_read = self._read_eyes(raster, track.reading), self._now
+            self.stage_seconds["pose"] += perf_counter() - start
+        return self._pose.describe(raster, track.smoothed(), track.id, track.eyes)
 
     def _follow(self, raster: Raster) -> None:
         """Read each face where it last was. Only a face seen in this very frame is held."""
-        were_held = self._held
-        tracks = were_held + [track for track in self._lost if self._now - track.seen < _KEEP_ID]
-        self._held, self._lost = [], []
+        tracks = self._seen + [track for track in self._lost if self._now - track.seen < _KEEP_ID]
+        self._seen, self._lost = [], []
         for track in tracks:
             reading = self._reread(raster, track)
-            may_be_doubtful = track in were_held and self._now - track.sure < _LONGEST_DOUBT
             if (
                 reading
-                and (
-                    reading.face > _HOLD_FLOOR if may_be_doubtful else self._pose.is_found(reading)
-                )
+                and self._is_still_there(track, reading)
                 and is_plausible(reading, raster)
-                and is_another_head(reading, [other.reading for other in self._held])
-                and len(self._held) < self.settings.max_faces
+                and is_another_head(reading, [other.reading for other in self._seen])
+                and len(self._seen) < self.settings.max_faces
             ):
-                self._hold(track, reading)
-                continue
-            self._lost.append(track)
-            track.at_rest = False
-            if track in were_held:  # it may only have moved too fast
-                self._parts_due = len(self._parts)
+                if track.state is not State.TENTATIVE or self._try(raster, track, reading):
+                    self._see(track, reading)
+            elif track.state is not State.TENTATIVE:
+                if track.state is State.HELD:  # it may only have moved too fast
+                    self._parts_due = len(self._parts)
+                track.state, track.at_rest = State.LOST, False
+                self._lost.append(track)
 
-    def _reread(self, raster: Raster, track: _Track) -> Reading | None:
+    def _is_still_there(self, track: Track, reading: Reading) -> bool:
+        if self._pose.is_found(reading):
+            return True
+        if track.state is State.LOST or reading.face < _HOLD_FLOOR:
+            return False
+        patience = min(max(track.sure - track.born, _SHORTEST_DOUBT), _LONGEST_DOUBT)
+        return self._now - track.sure < patience
+
+    def _try(self, raster: Raster, track: Track, reading: Reading) -> bool:
+        """Put a tentative face to one more test. Says whether it is still worth following."""
+        done = len(track.trial)
+        until = len(NUDGES) if self._now - track.born >= _LONGEST_TRIAL else done + 1
+        others = self._pose.read_beside(raster, reading, slice(done, until))
+        track.trial += Reading(*others.T).face.tolist()  # type: ignore[attr-defined]
+        if until < len(NUDGES):
+            return True
+        if sum(track.trial) / until > self._pose.floor + _TRIAL_MARGIN:
+            track.id = next(self._ids)
+        return track.id > 0
+
+    def _reread(self, raster: Raster, track: Track) -> Reading | None:
         """The pose stage alone follows a face at rest. Any other is aligned first."""
         place = track.reading
         if track.at_rest:
             reading = self._time_pose(raster, place)
-            if self._pose.is_found(reading) and _is_near(reading, place):
+            if self._pose.is_found(reading) and is_near(reading, place):
                 return reading
         start = perf_counter()
         for _ in range(_ALIGNER_PASSES):
             aligned = read_one(self.model.aligner, raster, place)
-            if _is_near(aligned, place):
+            if is_near(aligned, place):
                 break
             place = aligned
         self.stage_seconds["align"] += perf_counter() - start
-        return self._time_pose(raster, place) if aligned.face > _HOLD_FLOOR else None
+        if aligned.face > _HOLD_FLOOR:
+            return self._time_pose(raster, place)
+        # The pose stage sees more of a covered face than the aligner does.
+        return self._time_pose(raster, track.reading) if track.state is State.HELD else None
 
     def _time_pose(self, raster: Raster, place: Reading) -> Reading:
         start = perf_counter()
@@ -131,12 +150,13 @@ class Tracker(Pipeline):
 
     def _search_due_parts(self, raster: Raster, elapsed: float) -> None:
         parts = self._parts
-        sweep = _SWEEP_WHEN_HOLDING if self._held and not self._lost else _SWEEP_WHEN_EMPTY
+        is_settled = not self._lost and any(track.id for track in self._seen)
+        sweep = _SWEEP_WHEN_HOLDING if is_settled else _SWEEP_WHEN_EMPTY
         frames = max(int(sweep / elapsed + _ROUNDING), 1)
         self._parts_due += len(parts) / frames + _ROUNDING
         due = min(int(self._parts_due), len(parts))
         self._parts_due %= 1
-        if not due or len(self._held) >= self.settings.max_faces:
+        if not due or len(self._seen) >= self.settings.max_faces:
             return
         if due == len(parts) or self._now - self._searched_whole > _WHOLE_SEARCH_EVERY:
             chosen, effort, self._searched_whole = parts, 1.0, self._now
@@ -144,47 +164,19 @@ class Tracker(Pipeline):
             turns = sorted((self._next_part + i) % len(parts) for i in range(due))
             chosen, effort = [parts[i] for i in turns], _PART_EFFORT
         self._next_part = (self._next_part + due) % len(parts)
-        known = [track.reading for track in self._held]
+        known = [track.reading for track in self._seen]
         for reading in self._find(raster, chosen, known, effort):
-            self._hold(self._claim(reading), reading)
+            self._see(self._claim(reading), reading)
 
-    def _claim(self, reading: Reading) -> _Track:
+    def _claim(self, reading: Reading) -> Track:
         """The lost track that this face most likely is, or a new one."""
-
-        def distance(track: _Track) -> float:
-            last = track.reading
-            growth = reading.size - last.size
-            return hypot(reading.x - last.x, reading.y - last.y, 2 * growth) / last.size
-
-        nearest = min(self._lost, key=distance, default=None)
-        if nearest and distance(nearest) < 1:
+        nearest = min(self._lost, key=lambda track: track.distance(reading), default=None)
+        if nearest and nearest.distance(reading) < 1:
             self._lost.remove(nearest)
             return nearest
-        return _Track(next(self._ids), reading, OneEuro([]), OneEuro([]), -inf, self._now)
+        return Track(reading, self._now, id=next(self._ids) if self._pose.is_clear(reading) else 0)
 
-    def _hold(self, track: _Track, reading: Reading) -> None:
-        elapsed = self._now - track.seen
-        box = [reading.x, reading.y, reading.size]
-        angles = [reading.lean, reading.facing_x, reading.facing_y]
-        if elapsed < _KEEP_ID / 2:
-            track.box.update(box, elapsed, _BOX_GAIN / reading.size)
-            track.angles.update(angles, elapsed, _ANGLE_GAIN)
-        else:
-            track.box, track.angles = OneEuro(box), OneEuro(angles)
-        track.at_rest = self._pose.is_found(reading) and _is_near(reading, track.reading)
-        track.reading, track.seen = reading, self._now
-        if self._pose.is_found(reading):
-            track.sure = self._now
-        self._held.append(track)
-
-    @staticmethod
-    def _smooth(track: _Track) -> Reading:
-        (x, y, size), (lean, facing_x, facing_y) = track.box.values, track.angles.values
-        return Reading(
-            x, y, size, lean, facing_x, facing_y, track.reading.face, track.reading.trust
-        )
-
-
-def _is_near(one: Reading, other: Reading) -> bool:
-    moved = hypot(one.x - other.x, one.y - other.y, one.size - other.size)
-    return moved < _SETTLED * other.size and abs(one.lean - other.lean) < _SETTLED_LEAN
+    def _see(self, track: Track, reading: Reading) -> None:
+        track.see(reading, self._now, self._pose.is_found(reading))
+        track.state = State.HELD if track.id else State.TENTATIVE
+        self._seen.append(track)

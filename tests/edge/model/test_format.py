@@ -77,6 +77,14 @@ def test_a_file_of_version_1_gives_the_scores_that_it_always_gave():
     }
 
 
+def test_a_file_of_version_1_keeps_its_checksum_and_has_no_eyes():
+    data = (STORED / "model-v1.msgpack").read_bytes()
+    model = decode_model(data)
+    assert model.file == (1, len(data), data[-32:].hex())
+    assert model.eyes is None
+    assert decode_model(encode_model(model)).file.version == 2
+
+
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_models_are_small_and_carry_their_credits(name):
     assert BUNDLED[name].stat().st_size <= 4_000_000
@@ -93,8 +101,8 @@ def test_an_altered_file_is_refused(tmp_path):
 
 
 def test_a_newer_file_is_refused_with_both_versions(tmp_path):
-    newer = msgpack.packb({"format": "headpose-forest", "version": 2, "all": "different"})
-    assert "version 2, but this release reads 1" in refusal(tmp_path, newer)
+    newer = msgpack.packb({"format": "headpose-forest", "version": 3, "all": "different"})
+    assert "version 3, but this release reads up to 2" in refusal(tmp_path, newer)
 
 
 def test_an_oversized_file_is_refused(tmp_path):
@@ -135,6 +143,12 @@ def test_a_table_that_would_mislead_a_kernel_is_refused(
 def test_a_stage_in_the_wrong_role_is_refused(tmp_path):
     swapped = edited(lambda model: model["stages"].update(pose=model["stages"]["detector"]))
     assert "pose stage: unknown kind" in refusal(tmp_path, swapped)
+
+
+@pytest.mark.parametrize(("role", "other"), [("pose", "eyes"), ("eyes", "pose")])
+def test_a_forest_with_another_roles_outputs_is_refused(tmp_path, role, other):
+    swapped = edited(lambda model: model["stages"].update({role: model["stages"][other]}))
+    assert f"{role} stage: its outputs must be" in refusal(tmp_path, swapped)
 
 
 def test_mutated_files_are_refused_or_run():

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from headpose_edge.model.format import load_model
-from headpose_edge.model.refined import OUTPUT_ONE
-from headpose_trainer.refined.network import Network, Shape
+from headpose_edge.model.refined import FACE_OUTPUTS, OUTPUT_ONE
+from headpose_trainer.refined.network import Layer, Network, Shape
 from headpose_trainer.refined.optimiser import _orthogonalise
 from headpose_trainer.refined.quantise import dequantise, quantise
 
-SHAPE = Shape(20, 100, 4, 5, ((1, 2), (3, 1)), ((3, 2, 32), (2, 1, 64)))
+SHAPE = Shape(
+    20, 100, 4, 5, {1: 2, 3: 1}, (Layer(window=3, stride=2, width=32), Layer(window=2, width=64))
+)
 
 
 def outputs(network, patches):
@@ -15,7 +17,7 @@ def outputs(network, patches):
 
 
 def small_network(random):
-    network = Network.sprout(SHAPE, random)
+    network = Network.initialise(SHAPE, 8, random)
     for parameter in network.parameters:
         parameter += 0.05 * random.standard_normal(parameter.shape, np.float32)
     return network, random.integers(0, 256, (6, 20, 20), np.uint8)
@@ -37,7 +39,7 @@ def test_gradients_match_finite_differences():
 def test_the_integer_stage_gives_the_networks_outputs():
     network, patches = small_network(np.random.default_rng(1))
     expected = outputs(network, patches)
-    scores = quantise(network, patches).scores(patches) / OUTPUT_ONE
+    scores = quantise(network, FACE_OUTPUTS, patches).scores(patches) / OUTPUT_ONE
     assert np.abs(scores - expected).max() < 0.03 * np.abs(expected).max()
 
 

@@ -8,7 +8,7 @@ from headpose_edge import Estimator
 from headpose_edge.errors import InputError
 from headpose_edge.model.format import encode_model, load_model
 from headpose_trainer.datasets import read_dataset
-from headpose_trainer.refined import recipe
+from headpose_trainer.refined import recipe, validation
 from headpose_trainer.refined.checkpoints import Checkpoint
 from support import needs
 
@@ -31,9 +31,10 @@ def yaw_misses(model, photos):
 
 
 def test_an_interrupted_run_resumes_to_the_same_bytes(photos, tmp_path, monkeypatch):
-    monkeypatch.setattr(recipe, "POSE", replace(recipe.POSE, round_samples=1024, scenes=20))
+    mining = replace(recipe.POSE.mining, scenes=20, kept=30)
+    monkeypatch.setattr(recipe, "POSE", replace(recipe.POSE, round_samples=1024, mining=mining))
     monkeypatch.setattr(recipe, "_LEAST_FOR_ALL_STAGES", 0)
-    monkeypatch.setattr(recipe, "_LEAST_FOUND", 0)
+    monkeypatch.setattr(validation, "_LEAST_FOUND", 0)
     options = {"backgrounds": needs.data("backgrounds/train"), "samples": 3072}
     whole = encode_model(train(photos, **options))
     save, saved = Checkpoint.save, []

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from headpose_edge.model.format import CONVENTION, FORMAT, VERSION, encode_model, load_model
+from headpose_edge.model.format import CONVENTION, FORMAT, load_model
 from headpose_edge.model.stage import Stage
 
 
@@ -22,13 +22,13 @@ def run(arguments: Namespace) -> None:
         }
         for role, stage in model.stages.items()
     }
-    size = len(encode_model(model))
+    version, size, checksum = model.file
     if arguments.json:
-        facts = {"format": FORMAT, "version": VERSION, "bytes": size, "checksum": model.checksum}
+        facts = {"format": FORMAT, "version": version, "bytes": size, "checksum": checksum}
         print(json.dumps({**facts, "convention": CONVENTION, "stages": stages}))
         return
-    print(f"{arguments.model}: {FORMAT} model, format version {VERSION}, {size:,} bytes")
-    print(f"checksum    {model.checksum}\nconvention  {CONVENTION}")
+    print(f"{arguments.model}: {FORMAT} model, format version {version}, {size:,} bytes")
+    print(f"checksum    {checksum}\nconvention  {CONVENTION}")
     for role, stage in stages.items():
         print(f"\n{role}: {stage['kind']}, {stage['bytes']:,} bytes\n  {stage['shape']}")
         print("  provenance:")

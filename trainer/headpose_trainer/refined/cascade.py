@@ -113,7 +113,9 @@ def _false_windows(
             level = shrink(raster, step, MARGIN)
             corners = cascade.scan(level)[:, :2]
             centres = (corners + SIDE / 2 - MARGIN) * step
-            places = np.column_stack([centres, np.full(len(centres), step * cascade.face_pixels)])
+            places = np.column_stack(
+                [centres, np.tile((step * cascade.face_pixels, 0), (len(centres), 1))]
+            )
             corners = corners[scene.is_faceless(places)]
             if len(corners):
                 x, y = corners[random.permutation(len(corners))[:_MOST_FROM_A_LEVEL]].T

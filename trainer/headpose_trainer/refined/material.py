@@ -1,8 +1,8 @@
 """What `--method refined` learns from, and what it holds out."""
 
+import hashlib
 import logging
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,13 +17,16 @@ from headpose_edge.vision.sampling import as_raster, shrink
 from ..datasets import Photo
 from ..datasets.faces import FaceFinder, for_each_picture
 from .checkpoints import Checkpoint
-from .synthesis.sampler import Jitter, Sampler, make_scenery
+from .synthesis.eye_tiles import OPEN, SHUT, Eye, balance_closures, cut_eyes
+from .synthesis.nodding import drop_heads
+from .synthesis.sampler import EyeSampler, Jitter, Sampler, make_scenery
 from .synthesis.scenes import Scenes
 from .synthesis.tiles import Tile, TileSet, balance_poses, cut_tile
 
 log = logging.getLogger(__name__)
 
 _BACKGROUND_SIDE = 512
+_EYE_AUGMENTATION = 0.8
 
 
 @dataclass
@@ -31,7 +34,7 @@ class Material:
     """What all stages of one run learn from."""
 
     tiles: list[Tile]
-    subjects: list[str]
+    eyes: list[Eye]
     backgrounds: list[np.ndarray]
     seed: int
     checkpoints: Path | None = None
@@ -39,26 +42,39 @@ class Material:
     def __post_init__(self) -> None:
         self.scenes = Scenes(self.backgrounds, self.tiles)
         self._scenery = make_scenery(self.backgrounds)
-        self._chances = balance_poses(self.tiles, self.subjects)
-        pictures = [*self.backgrounds, *(tile.pixels for tile in self.tiles)]
-        labels = [(tile.x, tile.y, tile.size, tile.swing, tile.certainty) for tile in self.tiles]
-        self._identity = (self.seed, self.subjects, labels, [zlib.crc32(p.data) for p in pictures])
+        tiles = [*self.tiles, *(eye.tile for eye in self.eyes)]
+        pictures = [zlib.crc32(p.data) for p in (*self.backgrounds, *(t.pixels for t in tiles))]
+        labels = [(tile.x, tile.y, tile.size, tile.orientation, tile.certainty) for tile in tiles]
+        identity = (self.seed, labels, [eye.closure for eye in self.eyes], pictures)
+        self._identity = hashlib.sha256(repr(identity).encode()).hexdigest()
 
-    def faces(self, side: int, reach_percent: int, jitter: Jitter) -> Sampler:
-        reach = reach_percent / 100
-        tiles = TileSet(self.tiles, side / reach)
-        return Sampler(tiles, self._chances, self._scenery, side, reach, jitter)
+    def sample_faces(self, side: int, reach_percent: int, jitter: Jitter) -> Sampler:
+        reach, tiles = reach_percent / 100, self.tiles + drop_heads(self.tiles)
+        packed = TileSet.pack(tiles, side / reach)
+        return Sampler(packed, balance_poses(tiles), self._scenery, side, reach, jitter)
+
+    def sample_eyes(self, side: int, reach_percent: int, jitter: Jitter) -> Sampler:
+        reach, closures = reach_percent / 100, np.array([eye.closure for eye in self.eyes])
+        packed = TileSet.pack((eye.tile for eye in self.eyes), side / reach)
+        chances = balance_closures(closures)
+        return EyeSampler(
+            packed,
+            chances,
+            self._scenery,
+            side,
+            reach,
+            jitter,
+            _EYE_AUGMENTATION,
+            closures=closures,
+        )
+
+    def count_eyes(self) -> int:
+        """The shut eyes or the open ones, whichever are fewer."""
+        closures = np.array([eye.closure for eye in self.eyes])
+        return int(min((closures > SHUT).sum(), (closures < OPEN).sum()))
 
     def checkpoint(self, name: str, *inputs: object) -> Checkpoint:
         return Checkpoint(self.checkpoints, name, self._identity, inputs)
-
-
-def split_validation(photos: Sequence[Photo]) -> tuple[list[Photo], list[Photo]]:
-    """Hold out one in 32 of the people seen only once, if there are thousands of them."""
-    counts = Counter(photo.subject for photo in photos)
-    singles = sorted(subject for subject, count in counts.items() if count == 1)
-    held = set(singles[::32]) if len(singles) > 2000 else set()
-    return [p for p in photos if p.subject not in held], [p for p in photos if p.subject in held]
 
 
 def split_backgrounds(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -68,11 +84,13 @@ def split_backgrounds(folder: Path) -> tuple[list[Path], list[Path]]:
     return sorted(set(paths) - set(held)), held
 
 
-def cut_tiles(photos: Sequence[Photo], on_box: bool = False) -> tuple[list[Tile], list[str]]:
+def cut_tiles(photos: Sequence[Photo], on_box: bool = False) -> tuple[list[Tile], list[Eye]]:
     cuts = for_each_picture(
-        lambda photo, picture: (cut_tile(photo, picture, on_box), photo.subject), photos, "cutting"
+        lambda photo, picture: (cut_tile(photo, picture, on_box), cut_eyes(photo, picture)),
+        photos,
+        "cutting",
     )
-    return [tile for tile, _ in cuts], [subject for _, subject in cuts]
+    return [tile for tile, _ in cuts], [eye for _, eyes in cuts for eye in eyes]
 
 
 def complete_labels(photos: Sequence[Photo], teacher: Model | None) -> list[Photo]:

@@ -10,7 +10,14 @@ from headpose_edge.kernels.constants import LANES, MEAN_WEIGHT
 from headpose_edge.kernels.jit import kernel, reads, writes
 from headpose_edge.kernels.lanes import add_scaled, load, store
 from headpose_edge.model.features import weighted_code_planes
-from headpose_edge.model.refined import N_OUTPUTS, flat_positions
+from headpose_edge.model.refined import flat_positions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layer:
+    window: int
+    width: int
+    stride: int = 1
 
 
 @dataclass(frozen=True)
@@ -19,14 +26,14 @@ class Shape:
     reach_percent: int
     cell: int  # pixels from one cell's centre to the next
     grid: int
-    blocks: tuple[tuple[int, int], ...]  # block size, and its trees along a cell's side
-    head: tuple[tuple[int, int, int], ...]  # window, stride and width of each hidden layer
+    trees_across: dict[int, int]  # for each block size, its trees along a cell's side
+    head: tuple[Layer, ...]  # the hidden layers
 
-    def plant_trees(self) -> np.ndarray:
+    def place_trees(self) -> np.ndarray:
         """Trees spread evenly over each cell, moved inward where they would leave the patch."""
         centres = self.side / 2 + (np.arange(self.grid) - (self.grid - 1) / 2) * self.cell
         trees = []
-        for plane, (size, count) in enumerate(self.blocks):
+        for plane, (size, count) in enumerate(self.trees_across.items()):
             offsets = (np.arange(count) - (count - 1) / 2) * self.cell / count
             corners = np.floor(centres + offsets[:, None] - 1.5 * size + 0.01)
             corners = corners.clip(0, self.side - 3 * size)
@@ -60,34 +67,34 @@ class Network:
             grid = len(taps)
 
     @classmethod
-    def sprout(cls, shape: Shape, random: np.random.Generator) -> "Network":
-        trees = shape.plant_trees()
+    def initialise(cls, shape: Shape, n_outputs: int, random: np.random.Generator) -> "Network":
+        trees = shape.place_trees()
         per_cell = trees.shape[2]
         # Leaves start linear in their code's bits, so that like codes start alike.
         bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * 2.0 - 1
         leaves = bits @ random.standard_normal((per_cell, 8, LANES))
         parameters = [leaves / (MEAN_WEIGHT * sqrt(8 * per_cell)), np.zeros((shape.grid**2, LANES))]
         depth = LANES
-        for window, _, width in shape.head:
-            inputs = window * window * depth
+        for layer in shape.head:
+            inputs, width = layer.window**2 * depth, layer.width
             weights = random.standard_normal((inputs, width)) * sqrt(2 / inputs)
             parameters += [weights, np.zeros(width)]
             depth = width
-        parameters += [np.zeros((depth, N_OUTPUTS)), np.zeros(N_OUTPUTS)]
+        parameters += [np.zeros((depth, n_outputs)), np.zeros(n_outputs)]
         return cls(
             shape.side,
             shape.reach_percent,
-            np.array([size for size, _ in shape.blocks], np.int32),
+            np.array(list(shape.trees_across), np.int32),
             trees,
-            [*((window, stride) for window, stride, _ in shape.head), (1, 1)],
+            [*((layer.window, layer.stride) for layer in shape.head), (1, 1)],
             [parameter.astype(np.float32) for parameter in parameters],
         )
 
     def forward(self, patches: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Each layer's activations as (patches, cells, width), and each layer's inputs."""
         planes = weighted_code_planes(patches, self.block_sizes)
-        cells, readings = _sum_leaves(planes, self._positions, *self.parameters[:2])
-        activations, inputs = [cells], [readings]
+        cells, codes = _sum_leaves(planes, self._positions, *self.parameters[:2])
+        activations, inputs = [cells], [codes]
         for layer, taps in enumerate(self._taps):
             weights, biases = self.parameters[2 + 2 * layer : 4 + 2 * layer]
             inputs.append(activations[-1].take(taps, axis=1, mode="clip").reshape(-1, len(weights)))
@@ -114,36 +121,36 @@ class Network:
 def _sum_leaves(
     planes: np.ndarray, positions: np.ndarray, leaves: np.ndarray, biases: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cells, and each tree's readings."""
+    """The cells, and each tree's codes."""
     (n_cells, n_trees), count = positions.shape, len(planes)
     cells = np.empty((count, n_cells, LANES), np.float32)
-    readings = np.empty((count, n_cells, n_trees), np.uint16)
+    codes = np.empty((count, n_cells, n_trees), np.uint16)
     for patch in range(count):
         for cell in range(n_cells):
             total = load(biases, cell * LANES)
             for tree in range(n_trees):
-                reading = planes[patch, np.uint32(positions[cell, tree])]
-                readings[patch, cell, tree] = reading
-                leaf = load(leaves, (tree * 256 + int64(reading & 255)) * LANES)
-                total = add_scaled(total, leaf, float32(reading >> 8))
+                code = planes[patch, np.uint32(positions[cell, tree])]
+                codes[patch, cell, tree] = code
+                leaf = load(leaves, (tree * 256 + int64(code & 255)) * LANES)
+                total = add_scaled(total, leaf, float32(code >> 8))
             store(cells, (patch * n_cells + cell) * LANES, total)
         flat = cells[patch].reshape(n_cells * LANES)
         for i in range(len(flat)):
             flat[i] = max(flat[i], float32(0))
-    return cells, readings
+    return cells, codes
 
 
 @kernel(reads(uint16, 3), reads(float32, 3))
-def _leaf_gradients(readings: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    count, n_cells, n_trees = readings.shape
+def _leaf_gradients(codes: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    count, n_cells, n_trees = codes.shape
     gradients = np.zeros((n_trees, 256, LANES), np.float32)
     for patch in range(count):
         for cell in range(n_cells):
             slope = load(slopes, (patch * n_cells + cell) * LANES)
             for tree in range(n_trees):
-                reading = readings[patch, cell, tree]
-                at = (tree * 256 + int64(reading & 255)) * LANES
-                store(gradients, at, add_scaled(load(gradients, at), slope, float32(reading >> 8)))
+                code = codes[patch, cell, tree]
+                at = (tree * 256 + int64(code & 255)) * LANES
+                store(gradients, at, add_scaled(load(gradients, at), slope, float32(code >> 8)))
     return gradients
 
 

@@ -1,55 +1,97 @@
-"""The shapes and training settings of the bundled model's two refined forests."""
+"""The shapes and training settings of the bundled model's refined forests."""
 
 from dataclasses import dataclass
 
-from .network import Shape
+from .losses import EyeLoss, FaceLoss, Loss
+from .network import Layer, Shape
 from .optimiser import Rates
 from .synthesis.sampler import Jitter
-from .training import Goal
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Mining:
+    share: float  # of the samples that are false faces
+    scenes: int  # searched for each round
+    kept: int  # false faces, the hardest of all rounds
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     name: str
     shape: Shape
-    goal: Goal
+    loss: Loss
+    rates: Rates
     jitter: Jitter
     samples: int
     round_samples: int  # between two checkpoints, which is also between two searches for mistakes
-    false_share: float
-    false_faces: int  # found for each round
-    scenes: int  # searched for each round
+    mining: Mining | None = None
 
 
 ALIGNER = Plan(
-    "aligner",
-    Shape(
-        32, 120, 4, 7, ((1, 2), (2, 3), (3, 2)), ((3, 2, 64), (2, 1, 64), (2, 1, 96), (1, 1, 64))
+    name="aligner",
+    shape=Shape(
+        side=32,
+        reach_percent=120,
+        cell=4,
+        grid=7,
+        trees_across={1: 2, 2: 3, 3: 2},
+        head=(
+            Layer(window=3, stride=2, width=64),
+            Layer(window=2, width=64),
+            Layer(window=2, width=96),
+            Layer(window=1, width=64),
+        ),
     ),
-    Goal((0.3, 0.3, 0.7, 0.5, 0.5, 0.4, 4.0, 0.02), Rates(head=0.018, leaves=0.001)),
-    Jitter(shift=0.04, growth=0.055, lean=7, wide_share=0.55),
+    loss=FaceLoss(facing=0.25, lean=0.6, shift=0.45, growth=0.35, face=4.0, trust=0.02),
+    rates=Rates(head=0.018, leaves=0.001),
+    jitter=Jitter(shift=0.04, growth=0.055, lean=7, wide_share=0.55),
     samples=9_000_000,
-    round_samples=500_000,
-    false_share=0.35,
-    false_faces=20_000,
-    scenes=4000,
+    round_samples=750_000,
+    mining=Mining(share=0.35, scenes=7000, kept=120_000),
 )
 
 POSE = Plan(
-    "pose",
-    Shape(
-        52,
-        100,
-        4,
-        13,
-        ((1, 3), (2, 3), (3, 2), (5, 1)),
-        ((3, 2, 64), (3, 1, 64), (2, 1, 96), (3, 1, 128), (1, 1, 64)),
+    name="pose",
+    shape=Shape(
+        side=60,
+        reach_percent=112,
+        cell=4,
+        grid=15,
+        trees_across={1: 3, 2: 3, 3: 2, 5: 1},
+        head=(
+            Layer(window=3, stride=2, width=64),
+            Layer(window=3, width=64),
+            Layer(window=3, width=96),
+            Layer(window=3, width=160),
+            Layer(window=1, width=96),
+        ),
     ),
-    Goal((1.0, 1.0, 0.3, 0.15, 0.15, 0.12, 2.0, 0.1), Rates(head=0.015, leaves=0.001)),
-    Jitter(shift=0.025, growth=0.03, lean=3, wide_share=0.12),
-    samples=20_000_000,
+    loss=FaceLoss(facing=1.0, lean=0.3, shift=0.15, growth=0.12, face=4.0, trust=0.1),
+    rates=Rates(head=0.015, leaves=0.001),
+    jitter=Jitter(shift=0.022, growth=0.028, lean=3, wide_share=0.12),
+    samples=24_000_000,
     round_samples=1_000_000,
-    false_share=0.08,
-    false_faces=7000,
-    scenes=8000,
+    mining=Mining(share=0.12, scenes=12_000, kept=40_000),
+)
+
+EYES = Plan(
+    name="eyes",
+    shape=Shape(
+        side=36,
+        reach_percent=36,
+        cell=4,
+        grid=9,
+        trees_across={1: 3, 2: 3, 3: 2},
+        head=(
+            Layer(window=3, stride=2, width=64),
+            Layer(window=2, width=64),
+            Layer(window=3, width=96),
+            Layer(window=1, width=64),
+        ),
+    ),
+    loss=EyeLoss(),
+    rates=Rates(head=0.012, leaves=0.001, decay=0.1),
+    jitter=Jitter(shift=0.02, growth=0.055, lean=5),
+    samples=5_000_000,
+    round_samples=1_000_000,
 )

@@ -8,7 +8,7 @@ from math import ceil, floor, log2, sqrt
 import numpy as np
 
 from headpose_edge.kernels.constants import FULL_WEIGHT, LANES
-from headpose_edge.model.refined import N_OUTPUTS, OUTPUT_ONE, RefinedForest
+from headpose_edge.model.refined import OUTPUT_ONE, RefinedForest
 
 from .network import Network
 
@@ -18,7 +18,7 @@ _LARGEST_CELL = 2**12
 _USUAL_LEAF = 0.02
 
 
-def quantise(network: Network, patches: np.ndarray) -> RefinedForest:
+def quantise(network: Network, outputs: tuple[str, ...], patches: np.ndarray) -> RefinedForest:
     """`patches` are typical inputs, which show how large each layer's sums get."""
     leaves, cell_biases, *head = (p.astype(np.float64) for p in network.parameters)
     peaks = np.abs(leaves).max(axis=1)
@@ -35,8 +35,8 @@ def quantise(network: Network, patches: np.ndarray) -> RefinedForest:
         if index == len(network.windows) - 1:
             shift = min(floor(log2(scale / OUTPUT_ONE)), 30)
             scale = OUTPUT_ONE * 2**shift
-            weights = np.pad(weights, ((0, 0), (0, LANES - N_OUTPUTS)))
-            biases = np.pad(biases, (0, LANES - N_OUTPUTS))
+            weights = np.pad(weights, ((0, 0), (0, LANES - len(outputs))))
+            biases = np.pad(biases, (0, LANES - len(outputs)))
         else:
             shift = max(ceil(log2(scale * max(sums.max(), 1e-3) / _LARGEST_CELL)), 0)
         layers.append((window, stride, len(biases), shift))
@@ -55,6 +55,7 @@ def quantise(network: Network, patches: np.ndarray) -> RefinedForest:
         np.array(layers, np.int32),
         np.rint(np.concatenate(all_weights)).astype(np.int16),
         np.rint(np.concatenate(all_biases)).astype(np.int32),
+        outputs,
     )
 
 
@@ -72,7 +73,7 @@ def dequantise(stage: RefinedForest) -> Network:
         biases = biases - 2**shift // 2
         if index == len(stage.layers) - 1:
             scale = OUTPUT_ONE * 2**shift
-            weights, biases = weights[:, :N_OUTPUTS], biases[:N_OUTPUTS]
+            weights, biases = weights[:, : len(stage.outputs)], biases[: len(stage.outputs)]
         else:
             scale = (weights.std() + 1e-9) / sqrt(2 / inputs)
         parameters += [weights / scale, biases / scale]

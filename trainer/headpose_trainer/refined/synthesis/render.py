@@ -1,59 +1,44 @@
-"""One kernel that draws a tile as a real camera might have seen it.
+"""The kernels that draw a tile, or one of its eyes, as a real camera might have seen it."""
 
-Lengths are in face sizes unless they say pixels; x runs right and y down from the face's centre.
-"""
+from math import pi
 
-from collections.abc import Callable
-from math import cos, exp, hypot, pi, radians, sin
-
-import numba
 import numpy as np
-from numba import float32, float64, int64, uint8, uint64
+from numba import float32, float64, int64, uint8
 
-from headpose_edge.kernels.jit import Kernel, kernel, reads, writes
-from headpose_edge.vision.rotation import FACE_DEPTH
+from headpose_edge.kernels.jit import kernel, reads, writes
 
-# A row of `views`: the tile's affine sampling grid, then where the face lands in the patch.
-ORIGIN_X, ORIGIN_Y, ACROSS_X, ACROSS_Y, DOWN_X, DOWN_Y = range(6)
-FACE_X, FACE_Y, FACE_SIZE, FACING_X, FACING_Y, LEAN = range(6, 12)
-
-_step: Callable[[Kernel], Kernel] = numba.njit(fastmath=True, error_model="numpy")
-
-
-@_step
-def _between(low: float, high: float) -> np.float32:
-    return float32(low + (high - low) * np.random.random())
-
-
-@_step
-def _chance(probability: float) -> bool:
-    return np.random.random() < probability
-
-
-@_step
-def _ramp(value: np.float32) -> np.float32:
-    return min(max(value, float32(0)), float32(1))
-
-
-@_step
-def _paint_scenery(scenery: np.ndarray, out: np.ndarray) -> None:
-    side = len(out)
-    picture = scenery[np.random.randint(len(scenery))]
-    top, left = np.random.randint(len(picture) - side), np.random.randint(len(picture) - side)
-    gain = _between(0, 0.15) if _chance(0.25) else _between(0.4, 1)
-    level = _between(0, 255) * (float32(1) - gain)
-    for row in range(side):
-        line = picture[top + row, left:]
-        for i in range(side):
-            out[row, i] = line[i] * gain + level
+from .camera import bend_tones, blur, cast_shadow, expose, light_scene
+from .canvas import (
+    ACROSS_X,
+    ACROSS_Y,
+    DOWN_X,
+    DOWN_Y,
+    FACE_SIZE,
+    FACE_X,
+    FACE_Y,
+    LEAN,
+    ORIGIN_X,
+    ORIGIN_Y,
+    between,
+    blot,
+    chance,
+    paint_scenery,
+    place_head,
+    ramp,
+    shade_at,
+    step,
+    stroke,
+)
+from .occlusion import draw_hand, draw_lenses, occlude, paint_cloth
 
 
-@_step
+@step
 def _warp(
     pixels: np.ndarray,
     extent: np.ndarray,
     box: np.ndarray,
     view: np.ndarray,
+    cropping: float,
     behind: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -62,22 +47,22 @@ def _warp(
     left, top = float32(0), float32(0)
     right, bottom = float32(width - 1.001), float32(extent[1] - 1.001)
     x, y, size = box[0], box[1], box[2]
-    if _chance(0.45):
-        left = float32(max(left, min(x - size * _between(0.32, 0.7), right - 1)))
-        right = float32(min(right, max(x + size * _between(0.32, 0.7), left)))
-        top = float32(max(top, min(y - size * _between(0.35, 0.7), bottom - 1)))
-        bottom = float32(min(bottom, max(y + size * _between(0.36, 0.7), top)))
+    if chance(0.35 * cropping):
+        left = float32(max(left, min(x - size * between(0.32, 0.8), right - 1)))
+        right = float32(min(right, max(x + size * between(0.32, 0.8), left)))
+        top = float32(max(top, min(y - size * between(0.35, 0.8), bottom - 1)))
+        bottom = float32(min(bottom, max(y + size * between(0.36, 0.8), top)))
     fill = np.random.random()
     bounce = float32(fill < 0.3)
     covered = fill > 0.5
-    if _chance(0.1):  # a face partly outside the frame
-        cut = size * _between(0.15, 0.4)
+    if chance(0.08 * cropping):  # a face partly outside the frame
+        cut = size * between(0.15, 0.4)
         edge = np.random.randint(4)
         left = float32(min(max(left, x - cut), right)) if edge == 0 else left
         right = float32(max(min(right, x + cut), left)) if edge == 1 else right
         top = float32(min(max(top, y - cut), bottom)) if edge == 2 else top
         bottom = float32(max(min(bottom, y + cut), top)) if edge == 3 else bottom
-    fade = float32(1 if _chance(0.5) else 1 / (size * _between(0.03, 0.25))) * float32(covered)
+    fade = float32(1 if chance(0.5) else 1 / (size * between(0.03, 0.25))) * float32(covered)
     across_x, across_y = float32(view[ACROSS_X]), float32(view[ACROSS_Y])
     us, vs = np.empty(side * side, np.float32), np.empty(side * side, np.float32)
     for row in range(side):
@@ -91,7 +76,7 @@ def _warp(
     for i in range(side * side):
         over_u = us[i] - min(max(us[i], left), right)
         over_v = vs[i] - min(max(vs[i], top), bottom)
-        shares[i] = _ramp(max(abs(over_u), abs(over_v)) * fade)
+        shares[i] = ramp(max(abs(over_u), abs(over_v)) * fade)
         u = min(max(us[i] - over_u - bounce * over_u, left), right)
         v = min(max(vs[i] - over_v - bounce * over_v, top), bottom)
         column, line = np.int32(u), np.int32(v)
@@ -109,192 +94,141 @@ def _warp(
         flat[i] = value + (backdrop[i] - value) * shares[i]
 
 
-@_step
-def _landmark(view: np.ndarray, x: float, y: float, z: float, drop: float) -> tuple[float, float]:
-    """Where a point of an average head (y up, z forward) falls in the patch, in pixels."""
-    away = hypot(view[FACING_X], view[FACING_Y]) + 1e-6
-    u, v = view[FACING_X] / away, view[FACING_Y] / away
-    sl, cl = sin(radians(view[LEAN])), cos(radians(view[LEAN]))
-    x, y = x * cl + y * sl, y * cl - x * sl
-    z -= FACE_DEPTH
-    moved = (u * x + v * y) * (cos(radians(away)) - 1) + z * sin(radians(away))
-    x, y = x + u * moved - drop * sl, y + v * moved - drop * cl
-    return view[FACE_X] + x * view[FACE_SIZE], view[FACE_Y] - y * view[FACE_SIZE]
-
-
-@_step
-def _blot(
+@step
+def _photograph(
+    size: float,
+    strength: float,
+    most_blur: float,
+    noise: np.ndarray,
+    spare: np.ndarray,
     out: np.ndarray,
-    paint: np.ndarray,
-    centre: tuple[float, float],
-    radii: tuple[float, float],
-    lean: float,
-    square: bool,
-    opacity: float,
+    patch: np.ndarray,
 ) -> None:
-    """Cover an ellipse or a rectangle, in pixels. A negative opacity covers all but it."""
-    sl, cl = sin(radians(lean)), cos(radians(lean))
-    ux, uy = float32(cl / radii[0]), float32(sl / radii[0])
-    vx, vy = float32(-sl / radii[1]), float32(cl / radii[1])
-    sharpness = float32(min(radii[0], radii[1]) * (0.5 if opacity > 0 else 0.15))
-    base, gain = float32(max(-opacity, 0)), float32(opacity)
-    for row in range(len(out)):
-        y, x0 = float32(row - centre[1]), float32(centre[0])
-        for i in range(len(out)):
-            x = float32(np.int32(i)) - x0
-            u, v = x * ux + y * uy, x * vx + y * vy
-            distance = max(u * u, v * v) if square else u * u + v * v
-            share = base + gain * _ramp((float32(1) - distance) * sharpness + float32(0.5))
-            out[row, i] += (paint[row, i] - out[row, i]) * share
-
-
-@_step
-def _occlude(view: np.ndarray, scenery: np.ndarray, paint: np.ndarray, out: np.ndarray) -> None:
-    size, lean, kind = view[FACE_SIZE], view[LEAN], np.random.random()
-    narrowing = 0.55 + 0.45 * cos(radians(view[FACING_X]))
-    _paint_scenery(scenery, paint)
-    if _chance(0.55):
-        paint[:] = _between(0, 30) if _chance(0.4) else _between(0, 255)
-    if kind < 0.15:  # sunglasses
-        paint[:] = _between(0, 50)
-        radii = (size * _between(0.13, 0.18) * narrowing, size * _between(0.08, 0.14))
-        opacity = min(_between(0.6, 1.3), 1)
-        for eye in (-0.18, 0.18):
-            _blot(out, paint, _landmark(view, eye, 0, 0.3, -0.12), radii, lean, False, opacity)
-    elif kind < 0.3:  # a mask
-        radii = (size * _between(0.3, 0.42) * narrowing, size * _between(0.2, 0.3))
-        centre = _landmark(view, 0, -0.15, 0.22, _between(0.03, 0.14))
-        _blot(out, paint, centre, radii, lean, False, 1.0)
-    elif kind < 0.72:  # something straight across the eyes or the mouth
-        y, drop = (0.02, -0.13) if _chance(0.5) else (-0.16, 0.12)
-        depth = 0.25 * _chance(0.5)
-        centre = _landmark(view, _between(-0.05, 0.05), y, depth, drop + _between(-0.07, 0.07))
-        radii = (size * _between(0.25, 0.65), size * _between(0.07, 0.19))
-        level = radians(view[FACING_X]) * radians(view[FACING_Y]) * -25 * _chance(0.3)
-        _blot(out, paint, centre, radii, lean + level + _between(-14, 14), _chance(0.85), 1.0)
-    else:  # a hand, in the face's own shade, or a phone or cup
-        bearing, distance = _between(0, 2 * pi), size * _between(0.15, 0.55)
-        x, y = view[FACE_X] + distance * cos(bearing), view[FACE_Y] + distance * sin(bearing)
-        turn = _between(0, 180)
-        if _chance(0.5):
-            shade = out[len(out) // 2, len(out) // 2]
-            for finger in range(4):
-                paint[:] = shade * _between(0.75, 1.25)
-                offset = (finger - 1.5) * size * 0.095
-                centre = (x - offset * sin(radians(turn)), y + offset * cos(radians(turn)))
-                _blot(out, paint, centre, (size * 0.3, size * 0.055), turn, False, 1.0)
-        else:
-            radii = (size * _between(0.12, 0.35), size * _between(0.08, 0.22))
-            _blot(out, paint, (x, y), radii, turn, _chance(0.5), 1.0)
-
-
-@_step
-def _light(view: np.ndarray, paint: np.ndarray, out: np.ndarray) -> None:
-    side, size = len(out), view[FACE_SIZE]
-    flat = out.reshape(side * side)
-    head = _landmark(view, 0, 0, -0.05, -0.05)
-    outline = (size * _between(0.52, 0.66), size * _between(0.6, 0.75))
-    bend = _between(-0.7, 0.9)
-    kind = np.random.random()
-    if kind < 0.05:  # infrared: flat bright skin, glowing pupils, and nothing lit behind
-        bend = _between(0.7, 1)
-        paint[:] = 255
-        for eye in (-0.18, 0.18):
-            if eye * view[FACING_X] < 8:
-                pupil = _landmark(view, eye, 0.02, 0.26, -0.13)
-                _blot(out, paint, pupil, (size * 0.025, size * 0.025), 0.0, False, 0.9)
-        paint[:] = _between(0, 10)
-        _blot(out, paint, head, outline, view[LEAN], False, -1.0)
-    elif kind < 0.1:  # backlight
-        gain, veil = _between(0.15, 0.5), _between(0, 50)
-        for i in range(len(flat)):
-            flat[i] = flat[i] * gain + veil
-        paint[:] = 255
-        _blot(out, paint, head, outline, view[LEAN], False, -1.0)
+    if chance(0.75 * strength):
+        bend_tones(between(-0.7, 0.9), out)
+    if chance(0.4 * strength):
+        cast_shadow(size, out)
+    if chance(0.3 * strength):
+        blur(size * between(0.004, most_blur), spare, out)
+    expose(size, strength, noise, spare, out)
+    flat, pixels = out.reshape(out.size), patch.reshape(out.size)
     for i in range(len(flat)):
-        flat[i] += bend * flat[i] * (float32(1) - flat[i] * float32(1 / 255))
-    if _chance(0.5):  # light from one side, or the edge of a shadow
-        bearing, slope = _between(0, 2 * pi), exp(_between(-0.3, 2.2)) / size
-        across, down = float32(slope * cos(bearing)), float32(slope * sin(bearing))
-        start = float32(0.5 - (across + down) * side * _between(0.25, 0.75))
-        dim, bright = _between(0.3, 1), _between(0.9, 1.35)
-        for row in range(side):
-            for i in range(side):
-                share = _ramp(start + down * float32(row) + across * float32(np.int32(i)))
-                out[row, i] = min(out[row, i] * (dim + (bright - dim) * share), float32(255))
+        pixels[i] = np.int32(min(max(flat[i] + float32(0.5), float32(0)), float32(255)))
 
 
-@_step
-def _smear(out: np.ndarray, spare: np.ndarray, vertical: bool, strength: np.float32) -> None:
-    side = len(out)
-    flat, before = out.reshape(side * side), spare.reshape(side * side)
-    for i in range(len(flat)):
-        before[i] = flat[i]
-    gap = side if vertical else 1
-    middle, after, result = before[gap:], before[2 * gap :], flat[gap:]
-    for i in range(len(flat) - 2 * gap):
-        result[i] = middle[i] + strength * (before[i] + after[i] - float32(2) * middle[i])
-    if not vertical:
-        for row in range(side):
-            out[row, 0], out[row, side - 1] = spare[row, 0], spare[row, side - 1]
+_TILES = (reads(uint8), reads(int64, 2), reads(float64, 2))
+_DRAWING = (reads(float64, 2), reads(uint8, 3), reads(float32), float64, int64, writes(uint8, 3))
 
 
-@_step
-def _blur(size: float, spare: np.ndarray, out: np.ndarray) -> None:
-    """Defocus, motion, or a face of few pixels; now and then sharpening instead."""
-    sigma = size * _between(0.004, 0.028)
-    along = np.random.randint(6)
-    for vertical in (False, True):
-        variance = sigma**2 * (2.0 if along == vertical else 0.0 if along < 2 else 1.0)
-        passes = int(variance / 0.6) + 1
-        for _ in range(passes):
-            _smear(out, spare, vertical, float32(-0.15 if along == 5 else variance / passes / 2))
-            if along == 5:
-                break
-
-
-@kernel(
-    reads(uint8),
-    reads(int64, 2),
-    reads(float64, 2),
-    reads(float64, 2),
-    reads(uint8, 3),
-    reads(float32),
-    float64,
-    int64,
-    writes(uint8, 3),
-    fastmath=True,
-)
-def render(
+@kernel(*_TILES, *_DRAWING, fastmath=True)
+def render_faces(
     pixels: np.ndarray,
     extents: np.ndarray,
     boxes: np.ndarray,
     views: np.ndarray,
     scenery: np.ndarray,
     noise: np.ndarray,
-    hardship: float,
+    augmentation: float,
     seed: int,
     patches: np.ndarray,
 ) -> None:
-    """Draw a patch for each view. `hardship` scales the chance of each kind of damage."""
+    """Draw a patch for each view. `augmentation` scales the chance of each kind of damage."""
     np.random.seed(seed)
     side = patches.shape[1]
     out, spare = np.empty((side, side), np.float32), np.empty((side, side), np.float32)
     for index in range(len(patches)):
         view = views[index]
-        _paint_scenery(scenery, spare)
-        _warp(pixels, extents[index], boxes[index], view, spare, out)
-        if _chance(0.4 * hardship):
-            _occlude(view, scenery, spare, out)
-        if _chance(0.8 * hardship):
-            _light(view, spare, out)
-        if _chance(0.3 * hardship):
-            _blur(view[FACE_SIZE], spare, out)
-        gain, grain = float32(1), _between(0, 2.5) * float32(_chance(0.5 * hardship))
-        if _chance(0.2 * hardship):
-            gain, grain = _between(0.12, 0.5), _between(0.3, 2.6) * float32(view[FACE_SIZE] / 50)
-        grains = noise[uint64(np.random.randint(len(noise) - side * side)) :]
-        flat, patch = out.reshape(side * side), patches[index].reshape(side * side)
-        for i in range(len(flat)):
-            value = flat[i] * gain + grains[i] * grain + float32(0.5)
-            patch[i] = np.int32(min(max(value, float32(0)), float32(255)))
+        head = place_head(view)
+        paint_scenery(scenery, spare)
+        # A face that is covered, cut and blurred all at once would teach that anything is a face.
+        is_covered = chance(0.42 * augmentation)
+        cropping, most_blur = (0.15, 0.022) if is_covered else (1.3, 0.032)
+        _warp(pixels, extents[index], boxes[index], view, cropping * augmentation, spare, out)
+        occlude(head, view, scenery, augmentation, is_covered, spare, out)
+        if chance(0.8 * augmentation):
+            light_scene(head, view, spare, out)
+        _photograph(view[FACE_SIZE], augmentation, most_blur, noise, spare, out, patches[index])
+
+
+@step
+def _light_eye_in_infrared(
+    view: np.ndarray, is_open: bool, paint: np.ndarray, out: np.ndarray
+) -> None:
+    """An iris is pale in infrared and the white is dull, which leaves only the pupil distinct."""
+    size, x, y = view[FACE_SIZE], view[FACE_X], view[FACE_Y]
+    bend_tones(between(0.3, 1), out)
+    darkest, pupil = float32(256), (x, y)
+    for dx in range(-3, 4):
+        for dy in range(-1, 2):
+            point = (x + dx * 0.014 * size, y + dy * 0.01 * size)
+            if shade_at(out, point) < darkest:
+                darkest, pupil = shade_at(out, point), (np.floor(point[0]), np.floor(point[1]))
+    skin = shade_at(out, (x, y + 0.1 * size))
+    paint[:] = skin * between(0.55, 0.95)
+    opening = size * between(0.018, 0.03) if is_open else size * 0.04
+    blot(out, paint, (x, pupil[1]), (size * 0.075, opening), view[LEAN], False, between(0.2, 0.75))
+    if is_open:
+        shade = between(0, 0.4) * skin if chance(0.55) else between(skin, 255)
+        stroke(out, pupil, pupil, size * between(0.009, 0.02), shade, 0)
+        glint = (pupil[0] + size * between(-0.012, 0.012), pupil[1] + size * between(0, 0.014))
+        stroke(out, glint, glint, size * between(0, 0.009), 255, 0)
+
+
+@step
+def _hide_eye(view: np.ndarray, scenery: np.ndarray, paint: np.ndarray, out: np.ndarray) -> None:
+    size, x, y = view[FACE_SIZE], view[FACE_X], view[FACE_Y]
+    centre = (x + size * between(-0.03, 0.03), y + size * between(-0.02, 0.03))
+    radii, kind = (size * between(0.13, 0.18), size * between(0.09, 0.14)), np.random.random()
+    if kind < 0.45:
+        paint_scenery(scenery, paint)
+        draw_lenses([centre], radii, view[LEAN], size, min(between(0.94, 1.1), 1), paint, out)
+    elif kind < 0.7:
+        bearing = between(-0.3, pi + 0.3)
+        back = size * between(0.12, 0.5)
+        tip = (x - back * np.cos(bearing), y - back * np.sin(bearing))
+        skin = min(shade_at(out, (x, y + 0.1 * size)) * between(0.7, 1.3), 255)
+        draw_hand(tip, bearing + 0.0, size, skin, out)
+    else:
+        paint_cloth(scenery, paint)
+        blot(out, paint, centre, (radii[0] * between(1, 3), radii[1]), view[LEAN], True, 1.0)
+
+
+@kernel(*_TILES, reads(float64), *_DRAWING, fastmath=True)
+def render_eyes(
+    pixels: np.ndarray,
+    extents: np.ndarray,
+    boxes: np.ndarray,
+    closures: np.ndarray,
+    views: np.ndarray,
+    scenery: np.ndarray,
+    noise: np.ndarray,
+    augmentation: float,
+    seed: int,
+    patches: np.ndarray,
+) -> np.ndarray:
+    """As `render_faces`, for tiles that are centred on an eye. Says which eyes it has hidden."""
+    np.random.seed(seed)
+    side, hidden = patches.shape[1], np.zeros(len(patches), np.bool_)
+    out, spare = np.empty((side, side), np.float32), np.empty((side, side), np.float32)
+    for index in range(len(patches)):
+        view = views[index]
+        size, x, y = view[FACE_SIZE], view[FACE_X], view[FACE_Y]
+        paint_scenery(scenery, spare)
+        _warp(pixels, extents[index], boxes[index], view, 0.0, spare, out)
+        if chance(0.18 * augmentation) and closures[index] >= 0:
+            _light_eye_in_infrared(view, closures[index] < 0.3, spare, out)
+        if chance(0.08 * augmentation):  # a mask's upper edge
+            paint_cloth(scenery, spare)
+            centre = (x, y + size * between(0.26, 0.35))
+            blot(out, spare, centre, (size, 0.2 * size), between(-25, 25), True, 1.0)
+        if chance(0.07 * augmentation):
+            _hide_eye(view, scenery, spare, out)
+            hidden[index] = True
+        elif chance(0.25 * augmentation):
+            # From above, the upper rim of glasses comes down to the eye.
+            centre = (x + size * between(-0.05, 0.05), y + size * between(-0.02, 0.075))
+            radii = (size * between(0.12, 0.18), size * between(0.07, 0.12))
+            paint_scenery(scenery, spare)
+            draw_lenses([centre], radii, view[LEAN], size, between(0, 0.3), spare, out)
+        _photograph(size, augmentation, 0.016, noise, spare, out, patches[index])
+    return hidden

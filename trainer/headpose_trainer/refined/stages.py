@@ -1,0 +1,88 @@
+"""Training one stage of a model, round by round, from its checkpoint if there is one."""
+
+import logging
+import zlib
+from dataclasses import astuple, replace
+from math import ceil
+
+import numpy as np
+from tqdm import tqdm
+
+from headpose_edge.model.cascade import Cascade
+from headpose_edge.model.refined import RefinedForest
+
+from . import cascade
+from .losses import EyeLoss
+from .material import Material
+from .network import Network
+from .plans import Plan
+from .quantise import dequantise, quantise
+from .synthesis.mining import FalseFaces
+from .synthesis.sampler import Draws, Mixture
+from .training import STEP_SAMPLES, Training
+
+log = logging.getLogger(__name__)
+
+_DETECTOR_WINDOWS = 160_000
+
+
+def train_detector(material: Material, effort: float) -> Cascade:
+    windows = max(round(_DETECTOR_WINDOWS * effort**0.5), 2000)
+    checkpoint = material.checkpoint("detector", windows, cascade.ROUND_ENDS, cascade.JITTER)
+    if stored := checkpoint.load():
+        return Cascade(int(stored[0]), int(stored[1]), *stored[2:])
+    faces = material.sample_faces(cascade.SIDE, cascade.REACH_PERCENT, cascade.JITTER)
+    rounds = cascade.grow_cascade(
+        replace(faces, augmentation=0.85), material.scenes, windows, material.seed
+    )
+    *_, detector = tqdm(rounds, "detector", len(cascade.ROUND_ENDS), unit="round", disable=None)
+    checkpoint.save(astuple(detector))
+    return detector
+
+
+def train_forest(
+    material: Material,
+    plan: Plan,
+    detector: Cascade | None = None,
+    aligner: RefinedForest | None = None,
+    start: RefinedForest | None = None,
+) -> RefinedForest:
+    """With a detector, it also learns from its mistakes: after `aligner`, or as the aligner."""
+    seed, outputs = material.seed, plan.loss.outputs
+    random = np.random.default_rng(seed)
+    network = dequantise(start) if start else Network.initialise(plan.shape, len(outputs), random)
+    training = Training(network, plan.loss, plan.rates, ceil(plan.samples / STEP_SAMPLES), seed)
+    earlier = [stage and zlib.crc32(stage.leaves.data) for stage in (aligner, start)]
+    checkpoint = material.checkpoint(
+        plan.name, plan, detector and zlib.crc32(detector.votes.data), earlier
+    )
+    mined = None
+    if stored := checkpoint.load():
+        mined = stored.pop()
+        training.restore(stored)
+        log.info("%s: resuming at %.0f%%", plan.name, 100 * training.done / training.steps)
+    sample = material.sample_eyes if isinstance(plan.loss, EyeLoss) else material.sample_faces
+    faces = sample(network.side, network.reach_percent, plan.jitter)
+    typical = faces.draw(512, random).patches
+    false_faces = FalseFaces(material.scenes, faces, plan.mining.kept if plan.mining else 0, seed)
+    if mined is not None and training.done < training.steps:
+        false_faces.restore(mined)
+    round_steps = ceil(plan.round_samples / STEP_SAMPLES)
+    with tqdm(desc=plan.name, total=training.steps, initial=training.done, disable=None) as bar:
+        while training.done < training.steps:
+            until = min(training.done + round_steps, training.steps)
+            sampler: Draws = faces
+            if detector and plan.mining:
+                so_far = quantise(network, outputs, typical)
+                ends = (ceil(plan.mining.scenes * n / round_steps) for n in (training.done, until))
+                false_faces.mine(detector, aligner or so_far, aligner and so_far, range(*ends))
+                if len(false_faces.rows):
+                    sampler = Mixture(faces, false_faces.sampler(), plan.mining.share)
+            errors = []
+            for error in training.advance(sampler, until):
+                errors.append(error)
+                bar.update()
+            checkpoint.save([*training.state(), false_faces.rows])
+            done = 100 * training.done / training.steps
+            log.info("%s: %.0f%%, training error %.3g", plan.name, done, np.mean(errors[-500:]))
+    return quantise(network, outputs, typical)
