@@ -17,8 +17,8 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 # Rebuild the bundled models from the data sets in DATA. docs/model-card.md describes them.
-TRAIN = $(BIN)/headpose-train train $(DATA)/fairface/model-labels.csv \
-	$(DATA)/pointing04/model-labels.csv \
+TRAIN = $(BIN)/headpose-train train $(DATA)/heads/model-labels.csv \
+	$(DATA)/fairface/model-labels.csv $(DATA)/pointing04/model-labels.csv \
 	--credit "FairFace: Kärkkäinen and Joo, CC BY 4.0" \
 	--credit "Pointing'04: Gourier, Hall and Crowley, 2004"
 models: $(VENV)/.dev
