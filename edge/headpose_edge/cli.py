@@ -11,6 +11,7 @@ from .errors import InputError
 _COMMANDS = {
     "estimate": "print the head poses in pictures",
     "run": "publish head poses and events from a camera, a stream or a video",
+    "replay": "run a recording through a config, and say why each alert fired",
     "demo": "play a bundled clip through a built-in broker",
     "setup": "aim, calibrate and save the settings from a page in a browser",
     "doctor": "check the config, model, camera, brokers, clock and power",

@@ -123,8 +123,7 @@ def _real_pictures():
     from headpose_edge.sources import CameraSettings, open_source
 
     with open_source(CameraSettings(str(DEMO_CLIP), fast=True)) as clip:
-        greys = (cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2GRAY) for frame in clip.frames())
-        return [cv2.resize(grey, (640, 480)) for grey in greys]
+        return [cv2.resize(frame.pixels, (640, 480)) for frame in clip.frames()]
 
 
 def _log_raised_events(path):

@@ -12,7 +12,7 @@ from headpose_edge.errors import InputError
 
 from .commands.arguments import add_evaluate_arguments, add_train_arguments, join_negative_lists
 
-_TRAIN_EXTRA = {"jinja2", "matplotlib", "scipy", "sklearn", "threadpoolctl", "tqdm"}
+_TRAIN_EXTRA = {"jinja2", "matplotlib", "scipy", "sklearn", "threadpoolctl"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

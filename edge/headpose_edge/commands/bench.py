@@ -109,8 +109,8 @@ def _clip_frames(config: Config) -> Iterator[Frame]:
     indices = count()
     while True:
         for frame in _frames_of(Config(), str(DEMO_CLIP)):
-            grey = cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2GRAY)
-            yield Frame(cv2.resize(grey, _camera_size(config)), next(indices) / config.camera.fps)
+            pixels = cv2.resize(frame.pixels, _camera_size(config))
+            yield Frame(pixels, next(indices) / config.camera.fps)
 
 
 def _empty_frames(config: Config) -> Iterator[Frame]:

@@ -20,6 +20,7 @@ from .source import Frame
 _OPTIONS_VARIABLE = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
 _USERS_OPTIONS = os.environ.get(_OPTIONS_VARIABLE)
 _MADE_UP_CLOCKS = (25, 1_200_000)  # the ticks a second that FFmpeg gives bare JPEGs and H.264
+_LUMA_FIRST = (b"I420", b"Y42B", b"444P")
 _MOST_DECODING = 32  # packets; any more that have given no frame were lost to damage
 
 
@@ -37,7 +38,10 @@ _CODECS = {
 
 
 class Decoder:
-    """`options` are FFmpeg's, and `properties` OpenCV's. A `live` one holds no frame back."""
+    """`options` are FFmpeg's, and `properties` OpenCV's. A `live` one holds no frame back.
+
+    Unless `colour` is asked for, frames are grey where that saves converting them.
+    """
 
     def __init__(
         self,
@@ -45,9 +49,10 @@ class Decoder:
         options: Mapping[str, str] = {},
         properties: Sequence[int] = (),
         live: bool = False,
+        colour: bool = True,
     ) -> None:
         silence_opencv()
-        self._live = live
+        self._live, self._colour = live, colour
         self._threads = [cv2.CAP_PROP_N_THREADS, 1] if live else []
         capture = self._capture = _open(target, options, [*properties, *self._threads])
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones store a rotation flag
@@ -56,7 +61,7 @@ class Decoder:
         self.n_frames = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)  # may be an estimate
         ticks = round(1 / (capture.get(cv2.CAP_PROP_POS_AVI_RATIO) or 1))
         self.has_timestamps = self.n_frames > 0 or ticks not in _MADE_UP_CLOCKS
-        self._codec = (int(capture.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
+        self._codec = _tag(capture, cv2.CAP_PROP_FOURCC)
         self.is_jpeg = self._codec == b"MJPG"
 
     def frames(self) -> Generator[Frame, None, None]:
@@ -69,7 +74,7 @@ class Decoder:
             _, header = capture.retrieve(flag=int(capture.get(cv2.CAP_PROP_CODEC_EXTRADATA_INDEX)))
             if header is not None and header.tobytes().startswith(b"\0\0"):  # not MP4 or the like
                 return self._sequences(_CODECS[self._codec], header.tobytes())
-        return (Frame(pixels, _seconds(capture)) for pixels in _pictures(capture))
+        return (Frame(pixels, _seconds(capture)) for pixels in self._pictures(capture))
 
     def count_packets(self) -> int:
         return sum(1 for _ in self._packets())
@@ -82,10 +87,18 @@ class Decoder:
         while (packet := self._capture.read()[1]) is not None:
             yield packet
 
+    def _pictures(self, capture: cv2.VideoCapture) -> Iterator[np.ndarray]:
+        if not self._colour and _tag(capture, cv2.CAP_PROP_CODEC_PIXEL_FORMAT) in _LUMA_FIRST:
+            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)  # it then gives the first plane
+        aspect = _pixel_aspect(capture)
+        while (pixels := capture.read()[1]) is not None:
+            yield _square(pixels, aspect)
+
     def _jpegs(self) -> Generator[Frame, None, None]:
         aspect = _pixel_aspect(self._capture)
+        flags = cv2.IMREAD_COLOR if self._colour else cv2.IMREAD_GRAYSCALE
         for packet in self._packets():
-            if (pixels := cv2.imdecode(packet, cv2.IMREAD_COLOR)) is not None:
+            if (pixels := cv2.imdecode(packet, flags)) is not None:
                 yield Frame(_square(pixels, aspect), _seconds(self._capture))
 
     def _sequences(self, codec: _Codec, header: bytes) -> Generator[Frame, None, None]:
@@ -95,7 +108,7 @@ class Decoder:
         while feed.start_sequence():
             capture = _open(feed, {"probesize": "32"}, self._threads)
             try:
-                for pixels in _pictures(capture):
+                for pixels in self._pictures(capture):
                     yield Frame(pixels, feed.next_time())
             finally:
                 capture.release()
@@ -169,10 +182,8 @@ def _open(target: Any, options: Mapping[str, str], properties: list[int]) -> cv2
         os.environ[_OPTIONS_VARIABLE] = _USERS_OPTIONS or ""
 
 
-def _pictures(capture: cv2.VideoCapture) -> Iterator[np.ndarray]:
-    aspect = _pixel_aspect(capture)
-    while (pixels := capture.read()[1]) is not None:
-        yield _square(pixels, aspect)
+def _tag(capture: cv2.VideoCapture, name: int) -> bytes:
+    return (int(capture.get(name)) % 2**32).to_bytes(4, "little")
 
 
 def _seconds(capture: cv2.VideoCapture) -> float:

@@ -7,7 +7,6 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterator
 
 from .repeats import Repeats
@@ -22,7 +21,6 @@ FROZEN_SECONDS = 2.0  # without a frame, after which a working camera counts as 
 REPEAT_SECONDS = 2.0  # of one picture, after which it does too
 STILL_SCENE_SECONDS = 60.0  # the same, for an encoder that has no face in view
 REOPEN_REPEATING_SECONDS = 10.0
-SLOW_SECONDS = 1.05  # between frames; a glance could pass unseen
 RETRY_SECONDS = (0.5, 1.0, 2.0, 4.0)  # between attempts to open; the last one repeats
 OPEN_LIMIT_SECONDS = 45.0  # a driver call that outlasts its limit has hung
 CALL_LIMIT_SECONDS = 12.0
@@ -75,8 +73,7 @@ class LiveSource(Source):
         self._lent: Frame | None = None  # in the consumer's hands
         self._held: list[Frame] = []  # read, and not yet released
         self._last_frame_at: float | None = None
-        self._arrivals: deque[float] = deque(maxlen=3)  # of frames since the last opening
-        self._slow_problem: str | None = None
+        self._interval = 0.0  # between the last two frames; a slow stream is not a frozen one
         self._strobe = Strobe()
         self._repeats = Repeats()
         self._sees_face = False
@@ -126,7 +123,7 @@ class LiveSource(Source):
         silence = time.monotonic() - (self._last_frame_at or 0)
         if self.hung:
             self._report("frozen", "its driver hangs; restart the service, or else the board")
-        elif self.state == "ok" and silence > FROZEN_SECONDS:
+        elif self.state == "ok" and silence > FROZEN_SECONDS + 1.5 * self._interval:
             self._report("frozen", "frames have stopped; check its cable, network and power")
 
     def _report(self, state: State, problem: str) -> None:
@@ -141,7 +138,6 @@ class LiveSource(Source):
             try:
                 self._call(self._camera.open, OPEN_LIMIT_SECONDS)
                 self._opened_at = time.monotonic()
-                self._arrivals.clear()
                 while not self._closed:
                     self._call(self._fetch, CALL_LIMIT_SECONDS)
             except Fault as fault:
@@ -165,29 +161,13 @@ class LiveSource(Source):
         frame = self._camera.read()
         self._held.append(frame)
         self._failures = 0
-        is_usable = not (self._is_slow(frame) or self._strobe.is_unlit(frame.pixels))
-        if is_usable and not self._is_frozen(frame):
+        if not (self._strobe.is_unlit(frame.pixels) or self._is_frozen(frame)):
+            now = time.monotonic()
             with self._changed:
-                self._newest, self._last_frame_at = frame, time.monotonic()
+                self._interval = now - max(self._last_frame_at or 0, self._opened_at)
+                self._newest, self._last_frame_at = frame, now
                 self._changed.notify_all()
         self._release_unused()
-
-    def _is_slow(self, frame: Frame) -> bool:
-        """It takes two gaps in a row to change the answer, as one may be the network's hiccup."""
-        self._arrivals.append(frame.seconds)
-        if len(self._arrivals) == 3:
-            first, second, third = self._arrivals
-            gaps = (second - first, third - second)
-            if max(gaps) <= SLOW_SECONDS:
-                self._slow_problem = None
-            elif min(gaps) > SLOW_SECONDS and not self._slow_problem:
-                self._slow_problem = (
-                    f"only {2 / sum(gaps):.2g} fps, and at least 1 is needed; "
-                    "raise the camera's frame rate, or check the network"
-                )
-        if self._slow_problem:
-            self._report("slow", self._slow_problem)
-        return bool(self._slow_problem)
 
     def _is_frozen(self, frame: Frame) -> bool:
         may_be_still = self._camera.repeats_still_scenes and not self._sees_face

@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 LONGEST_WAIT_SECONDS = 1.0  # a longer gap in a clip is cut short, so that a stop is not held up
 
 
-def open_recording(path: Path, settings: CameraSettings) -> "Recording":
+def open_recording(path: Path, settings: CameraSettings, colour: bool = False) -> "Recording":
+    """Without `colour`, a video may give only its luma, which is all that the tracker reads."""
     try:
         if path.is_dir():
             return Pictures(path, list_pictures(path), settings)
@@ -36,7 +37,7 @@ def open_recording(path: Path, settings: CameraSettings) -> "Recording":
         ) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    return Pictures(path, [path], settings) if is_picture(path) else Video(path, settings)
+    return Pictures(path, [path], settings) if is_picture(path) else Video(path, settings, colour)
 
 
 class Recording(Source):
@@ -49,6 +50,7 @@ class Recording(Source):
         self.settings = settings
         self.fov = settings.fov or self.fov
         self.warnings: list[str] = []
+        self.logs_warnings = True
         self._closed = False
 
     @abstractmethod
@@ -75,16 +77,17 @@ class Recording(Source):
 
     def _warn(self, text: str) -> None:
         self.warnings.append(text)
-        log.warning("%s", text)
+        if self.logs_warnings:
+            log.warning("%s", text)
 
 
 class Video(Recording):
-    def __init__(self, path: Path, settings: CameraSettings) -> None:
+    def __init__(self, path: Path, settings: CameraSettings, colour: bool) -> None:
         super().__init__(path, [path], settings)
         self._name = str(path.absolute())  # FFmpeg takes "12:30.mp4" for a protocol
         if re.search("[\ud800-\udfff]", self._name):  # undecodable bytes, which crash OpenCV
             raise InputError(f"{self._name!a}: its path is not UTF-8; rename it")
-        decoder = self._decoder = Decoder(self._name)
+        decoder = self._decoder = Decoder(self._name, colour=colour)
         self._frames = decoder.frames()
         self._first = list(islice(self._frames, 1))
         if not self._first:

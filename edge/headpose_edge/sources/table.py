@@ -12,6 +12,10 @@ from ..errors import InputError
 MAX_BYTES = 128 * 2**20
 MAX_ROWS = 1_000_000
 
+BLANKS = {"-", "na", "n/a", "#n/a", "nan", "none", "null"}
+TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
+TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", ",": ".", "°": None})
+
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 50
 _OPEN_QUOTE = 'a quote (") opens here and takes in the rows below; close it or remove it'

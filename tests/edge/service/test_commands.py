@@ -8,13 +8,11 @@ import cv2
 import numpy as np
 import pytest
 
-from headpose_edge.cli import main
+from headpose_edge.cli import _COMMANDS, main
 from headpose_edge.system import board, logs
 from support import needs
 from support.broker import Mosquitto, Subscriber, free_port
 from support.scripted import scripted_service
-
-COMMANDS = ["estimate", "run", "demo", "doctor", "bench", "calibrate", "reload", "status"]
 
 
 @pytest.fixture
@@ -34,14 +32,14 @@ def test_help_imports_nothing_heavy():
     script = f"""
 import contextlib, sys
 from headpose_edge.cli import main
-for command in [[]] + [[name] for name in {COMMANDS}]:
+for command in [[]] + [[name] for name in {list(_COMMANDS)}]:
     with contextlib.suppress(SystemExit):
         main([*command, "--help"])
 sys.exit(" ".join({{"numpy", "numba", "cv2", "paho"}} & set(sys.modules)) or None)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.count("usage: headpose") == len(COMMANDS) + 1
+    assert done.stdout.count("usage: headpose") == len(_COMMANDS) + 1
 
 
 @pytest.mark.parametrize(

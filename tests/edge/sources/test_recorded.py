@@ -63,8 +63,8 @@ def test_a_phone_video_is_turned_as_a_player_turns_it(clip, tmp_path, degrees):
     flagged = tmp_path / "IMG 12:30 é.MOV"
     flag_rotation(clip, degrees, flagged)
     ffmpeg("-i", flagged, "-frames:v", 1, tmp_path / "shown.png")
-    shown = cv2.imread(str(tmp_path / "shown.png"))
-    assert shown[4, 4, 0] < 50
+    shown = cv2.imread(str(tmp_path / "shown.png"), cv2.IMREAD_GRAYSCALE)
+    assert shown[4, 4] < 50
     assert np.array_equal(play(flagged)[0].pixels > 128, shown > 128)
 
 
@@ -85,8 +85,8 @@ def test_pixels_are_made_square(clip, tmp_path, size, aspect, turn):
     ffmpeg("-i", clip, "-vf", f"scale={size},setsar={aspect}", tmp_path / "wide.mp4")
     flag_rotation(tmp_path / "wide.mp4", turn, tmp_path / "flagged.mp4")
     pixels = play(tmp_path / "flagged.mp4")[0].pixels
-    assert pixels.shape[:2] == ((96, 64) if turn else (64, 96))
-    assert [(pixels > 128).any(axis=(axis, 2)).sum() for axis in (0, 1)] == [16, 16]
+    assert pixels.shape == ((96, 64) if turn else (64, 96))
+    assert [(pixels > 128).any(axis).sum() for axis in (0, 1)] == [16, 16]
 
 
 @pytest.mark.parametrize(("codec", "suffix"), [("h264", "ts"), ("hevc", "ts"), ("mjpeg", "mjpeg")])
@@ -125,6 +125,19 @@ def test_a_cut_video_plays_what_is_there_and_says_so(tmp_path, caplog, name):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 92 // 100])
     assert 80 < len(play(path)) < 95
     assert "cut short" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "encoding",
+    ["a.mp4 yuv420p", "a.mp4 yuvj420p", "a.mp4 yuv422p", "a.mp4 yuv420p10le", "a.gif rgb8"],
+)
+def test_every_pixel_format_gives_the_scene(tmp_path, encoding):
+    name, pixel_format = encoding.split()
+    ffmpeg("-f", "lavfi", "-i", "testsrc=s=96x62:d=0.1", "-pix_fmt", pixel_format, tmp_path / name)
+    shown = cv2.cvtColor(cv2.VideoCapture(str(tmp_path / name)).read()[1], cv2.COLOR_BGR2GRAY)
+    pixels = play(tmp_path / name)[0].pixels
+    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    assert np.corrcoef(grey.ravel(), shown.ravel())[0, 1] > 0.97
 
 
 def test_a_trimmed_video_is_not_called_damaged(clip, tmp_path, caplog):

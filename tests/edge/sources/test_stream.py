@@ -156,15 +156,13 @@ def test_h264_that_changes_shape_is_followed_too(tmp_path):
     assert list(dict.fromkeys(shapes)) == sizes
 
 
-def test_a_slow_stream_is_a_fault_that_names_its_rate(camera, monkeypatch):
+def test_a_slow_stream_is_not_reopened_for_ever(camera, monkeypatch):
     monkeypatch.setattr(stream, "READ_TIMEOUT_SECONDS", 0.2)
-    monkeypatch.setattr(live, "SLOW_SECONDS", 0.2)
     camera.interval = 0.7
     with open_source(CameraSettings(source=camera.url)) as source:
-        reach_state(source, "slow")
-        assert float(re.search(r"only (\S+) fps", source.problem)[1]) < 5
-        camera.interval = 0.01
-        reach_state(source, "ok")
+        for _ in range(4):
+            next_frame(source)
+    assert camera.logins <= 2
 
 
 def test_a_stream_that_repeats_one_picture_is_frozen(camera, monkeypatch):

@@ -8,7 +8,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from headpose_edge.errors import InputError
-from headpose_edge.sources.table import read_rows
+from headpose_edge.sources.table import BLANKS, TOTALS, TYPOGRAPHY, read_rows
 
 from .dataset import MODEL_LABELS, Dataset
 from .photo import Photo
@@ -32,9 +32,6 @@ _COLUMNS = {
     **dict.fromkeys(["subject", "subject_id", "person", "person_id"], "subject"),
 }
 _YES_NO = {"yes": "1", "true": "1", "no": "0", "false": "0"}
-_BLANKS = {"-", "na", "n/a", "#n/a", "nan", "none", "null"}
-_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", ",": ".", "°": None})
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 _SQUARE_TOLERANCE = 0.02
 
@@ -46,7 +43,7 @@ def read_manifest(path: Path) -> Dataset:
     folder = path.parent
     unsplit_lines = []
     for line, row in read_rows(path, _COLUMNS, required=("file", "yaw")):
-        if row.get("file", "").lower().rstrip(":") in _TOTALS:
+        if row.get("file", "").lower().rstrip(":") in TOTALS:
             continue
         try:
             box = _read_box(row)
@@ -139,24 +136,24 @@ def _read_four(
 
 def _read_share(row: dict[str, str], key: str) -> float | None:
     text = row.get(key, "-").lower()
-    if text in _BLANKS:
+    if text in BLANKS:
         return None
     with suppress(ValueError):
-        if 0 <= (share := float(_YES_NO.get(text, text).translate(_TYPOGRAPHY))) <= 1:
+        if 0 <= (share := float(_YES_NO.get(text, text).translate(TYPOGRAPHY))) <= 1:
             return share
     raise InputError(f"{key} must be a number from 0 to 1, not {text[:40]!r}")
 
 
 def _read_number(row: dict[str, str], key: str) -> float | None:
     text = row.get(key)
-    if text is None or text.lower() in _BLANKS:
+    if text is None or text.lower() in BLANKS:
         return None
     # Beside a yaw with a decimal comma, a point may group thousands too.
     in_pixels = key in _BOX + _EYES
     if in_pixels and "," in text + row.get("yaw", "") and _THOUSANDS_OR_DECIMAL.fullmatch(text):
         raise InputError(f"{key} {text!r} is ambiguous; write it in whole pixels, with digits only")
     try:
-        number = float(text.translate(_TYPOGRAPHY))
+        number = float(text.translate(TYPOGRAPHY))
     except ValueError:
         number = inf
     if not abs(number) <= _LIMITS[key]:

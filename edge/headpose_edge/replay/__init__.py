@@ -1,0 +1,1 @@
+"""Running a recording through a config, away from any broker and state."""
