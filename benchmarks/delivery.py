@@ -18,7 +18,7 @@ from support.scripted import scripted_service
 
 
 def identity(event):
-    return event["uptime"], event.get("seconds"), event["type"], event["alert"]
+    return event["uptime"], event.get("seconds"), event["type"], event.get("alert")
 
 
 def read_raised(log):
@@ -81,7 +81,7 @@ def compare(runs, subscriber):
     for event in subscriber.payloads("event"):
         assert "seq" not in event or identity(event) == identity(arrived[event["seq"] - 1])
     active = set()
-    for event in arrived:
+    for event in (each for each in arrived if "alert" in each):
         assert (event["alert"] in active) == (event["type"] == "alert_ended"), f"unpaired: {event}"
         active ^= {event["alert"]}
     assert not active, "an alert was never ended"

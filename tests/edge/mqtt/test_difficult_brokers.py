@@ -120,9 +120,9 @@ def test_limits_on_qos_and_retaining_are_respected_and_named(start, limited, set
 def test_a_packet_limit_is_respected_and_named(start, limited):
     broker, subscriber = limited("max_packet_size 400")
     publisher = start(table(broker.url))
-    trace = [[-0.25 * index, -45.5, -10.5, 0] for index in range(20)]
+    trace = [[-0.25 * index, -45, -10, 0] for index in range(20)]
     publisher.publish("event", event("alert_started", alert="long_glance", trace=trace))
-    assert subscriber.wait_for("event")["trace"] == []
+    assert "trace" not in subscriber.wait_for("event")
     problem_with(publisher, "limit of 400 bytes is too small for the traces")
     publisher.publish("event", event("alert_started", alert="camera_fault", problem="x" * 400))
     problem_with(publisher, "too small for headpose/van/event")

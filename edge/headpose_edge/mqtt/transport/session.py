@@ -147,10 +147,11 @@ class Session:
             return
         event = row.event | {"late": queue.is_late(row)}
         payload = msgspec.json.encode(event)
-        if event.get("trace") and not self.connection.fits(topic, payload):
+        if "trace" in event and not self.connection.fits(topic, payload):
             # Better an alert without its evidence than none, and none of those behind it.
             self.problems["trace"] = self._too_large("the traces of alerts", len(payload))
-            payload = msgspec.json.encode(event | {"trace": []})
+            del event["trace"]
+            payload = msgspec.json.encode(event)
         if not self._fits(topic, payload):
             self._hold_events()
             return
