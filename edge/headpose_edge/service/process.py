@@ -82,7 +82,7 @@ def open_service(
             source = stack.enter_context(make_source(config.camera))
             if not source.live:
                 state_directory /= RECORDING_FOLDER
-            folder = stack.enter_context(claim(state_directory))
+            folder = stack.enter_context(claim(state_directory, config.device))
             clock = Clock()
             if config.broker:
                 publisher = _connect(

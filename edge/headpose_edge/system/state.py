@@ -22,24 +22,30 @@ def state_directory() -> Path:
 
 
 @contextmanager
-def claim(folder: Path) -> Iterator[Path | None]:
-    """Yields the folder, even one that cannot be made yet, or None if another process uses it."""
+def claim(folder: Path, device: str) -> Iterator[Path | None]:
+    """Yields the folder, even one that cannot be made yet. A second service gets one within it."""
     with ExitStack() as stack:
-        claimed: Path | None = folder
-        try:
-            make_private(folder)
-            _lock(folder, stack)
-        except BlockingIOError:
-            claimed = None
+        places = folder, folder / f"beside-{device}"
+        claimed = next((place for place in places if _is_free(place, stack)), None)
+        if claimed != folder:
             log.warning(
-                "state folder %s: another `headpose run` is using it; this run stores nothing, has"
-                " no calibration and cannot be reached (give each service its own STATE_DIRECTORY"
-                " and --device)",
+                "state folder %s: another `headpose run` is using it, so this run %s"
+                " (give each service its own STATE_DIRECTORY and --device)",
                 folder,
+                f"keeps its state in {claimed}" if claimed else "stores nothing",
             )
-        except OSError as error:
-            log.warning("state folder %s: %s", folder, error.strerror)
         yield claimed
+
+
+def _is_free(folder: Path, stack: ExitStack) -> bool:
+    try:
+        make_private(folder)
+        _lock(folder, stack)
+    except BlockingIOError:
+        return False
+    except OSError as error:
+        log.warning("state folder %s: %s", folder, error.strerror)
+    return True
 
 
 def make_private(folder: Path) -> None:

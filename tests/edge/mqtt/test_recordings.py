@@ -104,3 +104,17 @@ def test_client_ids_differ_between_cloned_boards_and_last_across_restarts(tmp_pa
     assert first == client_id(tmp_path) != client_id(None)
     monkeypatch.setattr(board, "device_name", lambda: "a-clone")
     assert client_id(tmp_path) != first
+
+
+def test_a_second_camera_on_one_state_folder_keeps_its_events_too(
+    tmp_path, broker, subscriber, stack
+):
+    stack.enter_context(scripted_service(tmp_path, config(broker), "ahead"))
+    subscriber.wait_for_availability("online")
+    rear = config(broker).replace("van", "rear")
+    broker.stop()
+    with scripted_service(tmp_path, rear, "away", "--frames", 50) as second:
+        assert second.process.wait(60) == 0
+    broker.start()
+    stack.enter_context(scripted_service(tmp_path, rear, "ahead"))
+    assert wait_until(subscriber.durable)[0]["type"] == "alert_started"
