@@ -8,6 +8,11 @@ SCREENS = {
     "phone": {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True},
 }
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+# The countdown's seconds are the only waits of exactly this length.
+SHORT_COUNTDOWN = """
+    const wait = setTimeout;
+    window.setTimeout = (wake, ms) => wait(wake, ms === 1000 ? 100 : ms);
+"""
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +31,7 @@ def screen():
 @pytest.fixture
 def page(browser, screen):
     page, errors = browser.new_page(**SCREENS[screen]), []
+    page.add_init_script(SHORT_COUNTDOWN)
     page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: errors.append(error))
     yield page

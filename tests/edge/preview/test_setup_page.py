@@ -98,8 +98,9 @@ def test_a_new_device_is_set_up_and_a_subscriber_gets_the_new_zone(
         press("Next")
 
         page.get_by_label("Name of a new zone").fill(NAME)
-        press("Record")
         camera.pixels = cv2.rotate(head("left"), cv2.ROTATE_180)
+        expect(page.locator("#zone")).not_to_have_text("road")
+        press("Record")
         expect(page.locator("#message")).to_have_text(f"Saved “{NAME}”.")
         expect(page.locator("#zone-list b").first).to_have_text(NAME)
         press("Next")

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 from playwright.sync_api import expect
 
-from headpose_edge.preview.setup import steps
+from headpose_edge.preview.setup import services, steps
 from headpose_edge.preview.setup.access import Access
 from headpose_edge.preview.setup.server import SetupServer
 from headpose_edge.preview.setup.services import RunningService
@@ -100,6 +100,25 @@ def test_a_hand_edit_made_meanwhile_is_kept_and_a_broken_one_is_not_overwritten(
     setup.stage.config.write_text("[camera")
     assert "not valid TOML" in setup.ask("/mirror", {})[1]["error"]
     assert setup.stage.config.read_text() == "[camera"
+
+
+def test_a_new_name_restarts_only_the_installed_service(setup, tmp_path, monkeypatch):
+    (systemctl := tmp_path / "systemctl").write_text('#!/bin/sh\necho "$@" >"$0.asked"')
+    systemctl.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    first = setup.ask("/snapshot")[1]["layout"]["device"]
+
+    def rename(device):
+        answer = setup.ask("/identity", {"profile": "kiosk", "device": device})[1]
+        assert setup.saved["device"] == answer["layout"]["device"] == device
+        return answer["warning"]
+
+    assert rename("lobby") == "Saved. Restart the service to apply device."
+    assert rename(first) is None
+    assert not systemctl.with_suffix(".asked").exists()
+    monkeypatch.setattr(services, "SERVICE_STATE", setup.stage.state)
+    assert rename("lobby") is None
+    assert systemctl.with_suffix(".asked").read_text() == "restart headpose\n"
 
 
 def test_regions_follow_a_turn_and_a_flip_and_the_calibration_goes(setup):

@@ -83,7 +83,7 @@ export function onDrag(moved, ended) {
   // Or Chrome takes a quick drag for a fling, and swallows the next tap to stop it.
   stage.addEventListener("touchmove", (event) => drag && event.preventDefault(), { passive: false });
   stage.onpointerdown = (event) => {
-    if (!event.isPrimary || event.button || !stage.matches(".drawing") || !byId("notice").hidden) return;
+    if (!event.isPrimary || event.button || !stage.matches(".drawing") || byId("picture").hidden) return;
     drag = { pointer: event.pointerId, start: shares(event) };
     stage.setPointerCapture(event.pointerId);
   };

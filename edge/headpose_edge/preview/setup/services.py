@@ -1,6 +1,7 @@
 """The service behind the page: one that is running already, or else one of our own."""
 
 import os
+import shutil
 import subprocess
 import threading
 import time
@@ -35,7 +36,7 @@ class RunningService:
         return control.ask(command, self.folder)
 
     def restart(self) -> bool:
-        if self.folder != SERVICE_STATE:
+        if not (self.folder.is_relative_to(SERVICE_STATE) and shutil.which("systemctl")):
             return False
         return subprocess.run(["systemctl", "restart", "headpose"]).returncode == 0
 

@@ -50,6 +50,7 @@ class Steps:
         self._acting = threading.Lock()
         self._looking = threading.Lock()
         self.saw_picture = self.saved = False
+        self._saved_name: Answer = {}  # the service may not have it until a restart
         self.actions: dict[str, Callable[..., Answer]] = {
             "identity": self._name_device,
             "turn": self._turn_picture,
@@ -72,7 +73,7 @@ class Steps:
     def snapshot(self) -> Answer:
         snapshot = self._service.ask("snapshot")
         self.saw_picture |= snapshot["picture"] is not None
-        return snapshot
+        return snapshot | {"layout": snapshot["layout"] | self._saved_name}
 
     def suggest_turn(self) -> int | None:
         """The clockwise turn that would set the faces in view upright, if any face says."""
@@ -89,7 +90,7 @@ class Steps:
         return Estimator()
 
     def _layout(self) -> Answer:
-        return self._service.ask("layout")
+        return self._service.ask("layout") | self._saved_name
 
     def _name_device(self, request: Identity) -> Answer:
         layout = self._layout()
@@ -97,7 +98,9 @@ class Steps:
         changed = {key: value for key, value in given.items() if value != layout[key]}
         if overridden := changed.keys() & self._file.flags.keys():
             raise InputError(f"the service was started with --{min(overridden)}, which would win")
-        return self._save({(key,): value for key, value in changed.items()})
+        answer = self._save({(key,): value for key, value in changed.items()})
+        self._saved_name = {"device": given["device"]}
+        return answer | {"layout": self._layout()}
 
     def _turn_picture(self, request: Turn) -> Answer:
         def turned(region: Region) -> Region:
