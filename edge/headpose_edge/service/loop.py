@@ -54,7 +54,7 @@ class Service:
         self._tracker = tracker
         self._publisher = publisher
         self._clock = clock
-        self.snapshots = Snapshots(self._describe)
+        self.snapshots = Snapshots(self.status)
         self._reporter = Reporter(config, publisher, clock, self._describe, not source.live)
         self._watchdog = systemd.Watchdog()
         self._calls: deque[Callable[[], None]] = deque()

@@ -111,6 +111,7 @@ def test_a_new_device_is_set_up_and_a_subscriber_gets_the_new_zone(
             entered = {"type": "zone_entered", "zone": zone}
             subscriber.wait_for("event", lambda event, e=entered: e.items() <= event.items())
             expect(page.locator("#zone")).to_have_text(zone)
+        expect(page.locator("#brokers")).to_contain_text("Connected to the broker")
         press("Finish")
         expect(page.locator("#farewell")).to_contain_text("Setup is done")
         assert setup.process.wait(60) == 0

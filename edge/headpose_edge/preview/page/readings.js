@@ -43,6 +43,13 @@ function calibrationChip({ state, source, problem }) {
   return ["not calibrated", "warn"];
 }
 
+function brokerLine(brokers) {
+  const down = brokers.filter((broker) => !broker.connected);
+  if (!brokers.length) return ["No broker is set, so no message is sent.", "warn"];
+  if (down.length) return [`Not connected: ${down.map((broker) => broker.url).join(", ")}`, "bad"];
+  return [`✓ Connected to ${brokers.length > 1 ? `all ${brokers.length} brokers` : "the broker"}.`, "good"];
+}
+
 function advise({ picture, faces, id, status, layout }) {
   const { calibration, seat } = status;
   const subject = faces.find((face) => face.id === id);
@@ -72,6 +79,7 @@ export function showReadings(snapshot) {
   const { layout, status, id, pose, zone, eyes, confidence, counts } = snapshot;
   setText("device", layout.device);
   setText("calibration", ...calibrationChip(status.calibration));
+  setText("brokers", ...brokerLine(status.brokers));
   setText("zone", zone ?? "–");
   setText("pose", id === null ? "–" : words(pose));
   setText("eyes", (id !== null && eyes) || "–");

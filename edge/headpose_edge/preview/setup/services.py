@@ -1,5 +1,6 @@
 """The service behind the page: one that is running already, or else one of our own."""
 
+import logging
 import os
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from msgspec import structs
 from ...service import control
 from ...service.config.loading import load_config
 from ...service.operator import Operator
+from ...service.operator import log as reload_log
 from ...service.process import Origin, open_service
 from ...sources import CameraSettings, Frame, Source, open_source
 from ...system.state import SERVICE_STATE, state_directory
@@ -46,6 +48,7 @@ class OwnService:
 
     def __init__(self, file: SettingsFile) -> None:
         self._file = file
+        reload_log.setLevel(logging.ERROR)  # the page reports each reload, and we do the restarts
         self._start()
 
     def ask(self, command: str) -> Any:
