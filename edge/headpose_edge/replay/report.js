@@ -117,7 +117,10 @@ function episodeRow() {
       const left = Math.max(LEFT, toX(start, width)), wide = Math.max(toX(end, width) - left, 2);
       const y = top + 22 * lanes[place];
       box(pen, profile !== "kiosk" ? RED : standsOut ? GREEN : GREY, left, y, wide, 20);
-      if (pen.measureText(name).width < wide - 8) write(pen, standsOut ? "#fff" : INK, name, left + 4, y + 11);
+      const needed = pen.measureText(name).width + 8;
+      const room = toX(episodes[place + 1]?.[0] ?? view[1], width) - left - wide;
+      if (needed < wide) write(pen, standsOut ? "#fff" : INK, name, left + 4, y + 11);
+      else if (needed < room) write(pen, INK, name, left + wide + 4, y + 11);
     });
   return { label: profile === "kiosk" ? "Visits" : "Alerts", height: 22 * Math.max(laneEnds.length, 1) - 2, paint };
 }

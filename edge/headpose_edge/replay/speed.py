@@ -15,7 +15,11 @@ _COLUMNS = {
     **{name + unit: "kmh" for name in ("", "speed_", "kmh_") for unit in _SPEED_UNITS},
 }
 _UNITS = {"seconds": re.compile(r"\s*s(ec)?$", re.I), "kmh": re.compile(r"\s*km/?h$", re.I)}
+_NO_SAMPLE = {*TOTALS, *_TIME_UNITS, "(s)", "[s]"}  # loggers put units below the header
 _LIMITS = {"seconds": inf, "kmh": 1000}
+_GROUPED = re.compile(
+    r"[1-9]\d{0,2}([,.\s'])\d{3}(?:(?!\1)[,.]\d+|(?<![,.]\d{3}))"
+)  # 1,200.5 or 1 200
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 
 
@@ -26,8 +30,8 @@ class SpeedLog:
         try:
             rows = [
                 (line, row)
-                for line, row in read_rows(path, _COLUMNS, required=("kmh", "seconds"))
-                if row.get("seconds", "").lower().rstrip(":") not in TOTALS
+                for line, row in read_rows(path, _COLUMNS, required=("seconds", "kmh"))
+                if row.get("seconds", "").lower().rstrip(":") not in _NO_SAMPLE
             ]
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
@@ -67,6 +71,8 @@ def _number(row: dict[str, str], key: str, has_decimal_commas: bool) -> float | 
         return None
     if _THOUSANDS_OR_DECIMAL.fullmatch(text) and ("," in text) != has_decimal_commas:
         raise InputError(f"{key} {text!r} is ambiguous; write it without a thousands separator")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     try:
         if abs(number := float(text.translate(TYPOGRAPHY))) < _LIMITS[key]:
             return number

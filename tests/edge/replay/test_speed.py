@@ -21,6 +21,8 @@ def read(folder, text):
         "Van 12, May\n\n" + CLEAN.replace("\n", "\n,\n") + "Average,14.8\n",
         CLEAN.replace("seconds,kmh", "Time (s),Speed [km/h]"),
         CLEAN.replace("2.5,48.5", "2.5 s,48.5 km/h").replace("-", "−"),
+        CLEAN.replace("kmh\n", "kmh\ns,km/h\n# first lap\n").replace("1200", '"1,200.0"'),
+        CLEAN.replace("1200", "1\xa0200"),
         "note,KMH,Seconds\nback,-4,1200\n,,10\n,48.5,2.5\n,0,1\n",
     ],
 )
