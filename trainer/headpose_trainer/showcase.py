@@ -24,13 +24,16 @@ from .datasets.faces import for_each_picture
 _FACE = 128  # pixels
 _SIDE = 192
 _BACKDROP = 60
+_EYES = np.array([[72, 77.5], [119, 77.5]])  # where the mean frontal face has them
 _YAW_STEP = 5
 _YAWS = np.arange(-85, 86, _YAW_STEP)
 _LEAST_PEOPLE = 100
 _FRAME_RATE = 20
-# Seconds and yaw: ahead, a glance left, ahead, a long look right, ahead.
-_SCRIPT = ((0, 0), (1, 0), (1.6, 45), (2.4, 45), (2.9, 80), (3.5, 80), (4.4, 0), (5.4, 0))
-_SCRIPT_RIGHT = ((6, -45), (8, -45), (8.5, -80), (9.6, -80), (10.5, 0), (12, 0))
+# Seconds and yaw: ahead, a short glance left, ahead, a long look right, ahead.
+_TURNS = ((0, 0), (3, 0), (3.4, 48), (4.1, 48), (4.5, 0), (6, 0), (6.4, -48), (7, -48))
+_TURNS_BACK = ((7.5, -80), (8.1, -80), (8.6, -48), (10.4, -48), (10.8, 0), (18.5, 0))
+# Seconds and how far the eyes are shut: a blink, then a long closure.
+_LIDS = ((1.5, 0), (1.55, 1), (1.7, 1), (1.75, 0), (13.3, 0), (13.5, 1), (16.1, 1), (16.3, 0))
 
 
 def average_faces(photos: Sequence[Photo]) -> np.ndarray:
@@ -52,8 +55,44 @@ def average_faces(photos: Sequence[Photo]) -> np.ndarray:
     shares = np.array([cv2.GaussianBlur(each, (0, 0), 4) for each in (depths / 10).clip(0, 1)])
     faces = totals / np.maximum(coverage, 1)
     faces = np.where(covered, faces, _BACKDROP)
-    sharp = [1.2 * face + 1.2 * (face - cv2.GaussianBlur(face, (0, 0), 6)) for face in faces]
+    sharp = [_sharpen(face) for face in faces]
     return (_BACKDROP + shares * (np.array(sharp) - _BACKDROP)).clip(0, 255)
+
+
+def average_eyes(photos: Sequence[Photo]) -> np.ndarray:
+    """The mean frontal face with open eyes and with shut ones, shape (2, side, side)."""
+    frontal = [p for p in photos if p.eyes and abs(p.yaw) < 15 and -15 < (p.pitch or 0) < 8]
+    known = [(p, p.eyes_closed) for p in frontal if p.eyes_closed is not None]
+    groups = [p for p, shut in known if shut < 0.02][:1000], [p for p, shut in known if shut > 0.9]
+    if min(map(len, groups)) < _LEAST_PEOPLE:
+        raise SystemExit(f"open and shut eyes each need {_LEAST_PEOPLE} people")
+    return np.array(
+        [
+            _sharpen(np.mean(for_each_picture(_align_eyes, group, "averaging"), 0))
+            for group in groups
+        ]
+    )
+
+
+def _align_eyes(photo: Photo, picture: np.ndarray) -> np.ndarray:
+    """Lids are too fine to survive an average that is aligned by the box."""
+    warp, _ = cv2.estimateAffinePartial2D(np.reshape(photo.eyes or (), (2, 2)), _EYES)
+    return cv2.warpAffine(picture, warp, (_SIDE, _SIDE), borderMode=cv2.BORDER_REPLICATE)
+
+
+def _sharpen(face: np.ndarray) -> np.ndarray:
+    return 1.2 * face + 1.2 * (face - cv2.GaussianBlur(face, (0, 0), 6))
+
+
+def _with_eyes(faces: np.ndarray, eyes: np.ndarray, shut: float) -> np.ndarray:
+    """The faces, with these eyes set into the frontal one."""
+    mask = np.zeros((_SIDE, _SIDE))
+    for x, y in _EYES.round().astype(int).tolist():
+        cv2.ellipse(mask, (x, y), (19, 13), 0, 0, 360, (1,), cv2.FILLED)
+    front, faces = len(faces) // 2, faces.copy()
+    lids = (1 - shut) * eyes[0] + shut * eyes[1]
+    faces[front] += cv2.GaussianBlur(mask, (0, 0), 3) * (lids.clip(0, 255) - faces[front])
+    return faces
 
 
 def _centre(photo: Photo, picture: np.ndarray) -> tuple[float, np.ndarray]:
@@ -73,7 +112,7 @@ def _frame(faces: np.ndarray, yaw: float, width: int, height: int, zoom: float) 
     return cv2.warpAffine(face, warp, (width, height), borderValue=(_BACKDROP,))
 
 
-def write_showcase(faces: np.ndarray, project: Path) -> None:
+def write_showcase(faces: np.ndarray, eyes: np.ndarray, project: Path) -> None:
     fixtures, demo = project / "tests/fixtures/faces", project / "edge/headpose_edge/commands"
     for folder in (fixtures, demo, project / "docs/images"):
         folder.mkdir(parents=True, exist_ok=True)
@@ -81,12 +120,13 @@ def write_showcase(faces: np.ndarray, project: Path) -> None:
         path = fixtures / f"{PoseClasses().name(yaw)}.png"
         cv2.imwrite(str(path), _frame(faces, yaw, 320, 240, 1))
 
-    times, yaws = np.array(_SCRIPT + _SCRIPT_RIGHT).T
+    times, yaws = np.array(_TURNS + _TURNS_BACK).T
     codec = cv2.VideoWriter.fourcc(*"mp4v")
     video = cv2.VideoWriter(str(demo / "demo.mp4"), codec, _FRAME_RATE, (640, 480))
     tracker, animation = Tracker(), []
     for seconds in np.arange(0, times[-1], 1 / _FRAME_RATE):
-        grey = _frame(faces, float(np.interp(seconds, times, yaws)), 640, 480, 1.8)
+        shown = _with_eyes(faces, eyes, float(np.interp(seconds, *np.transpose(_LIDS))))
+        grey = _frame(shown, float(np.interp(seconds, times, yaws)), 640, 480, 1.8)
         frame = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
         video.write(frame)
         for face in tracker.update(frame, seconds):
@@ -96,9 +136,9 @@ def write_showcase(faces: np.ndarray, project: Path) -> None:
             Image.fromarray(small[:, :, ::-1]).quantize(96, Image.Quantize.MAXCOVERAGE)
         )
     video.release()
-    first, *others = animation[::2]
+    first, *others = animation[::3]
     path = project / "docs/images/demo.gif"
-    first.save(path, save_all=True, append_images=others, duration=2000 // _FRAME_RATE, loop=0)
+    first.save(path, save_all=True, append_images=others, duration=3000 // _FRAME_RATE, loop=0)
 
 
 def main() -> None:
@@ -107,7 +147,7 @@ def main() -> None:
     parser.add_argument("project", type=Path, nargs="?", default=Path())
     arguments = parser.parse_args()
     photos = [photo for photo in read_dataset(arguments.manifest) if photo.split == "train"]
-    write_showcase(average_faces(photos), arguments.project)
+    write_showcase(average_faces(photos), average_eyes(photos), arguments.project)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import os
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -14,11 +15,12 @@ from ..errors import InputError
 from .options import DEMO_CLIP, add_flags, given_flags
 
 _ESSENTIALS = {
-    "pose": ("pose", "tilt", "yaw", "pitch", "roll", "confidence"),
-    "event": ("type", "pose", "zone", "alert", "visit", "duration", "seq"),
+    "pose": ("pose", "yaw", "pitch", "eyes", "zone"),
+    "event": ("type", "alert", "pose", "zone", "visit", "duration", "seq"),
     "status": ("camera", "fps", "stage_ms"),
     "alerts": ("active",),
 }
+_REPORT = "headpose-demo.html"
 _PATIENCE_SECONDS = 10.0
 
 
@@ -34,7 +36,9 @@ def run(arguments: argparse.Namespace) -> int:
     from ..mqtt.settings import BrokerSettings
     from ..service.config.loading import load_config
     from ..service.process import run_service
+    from ..sources import address_of
     from ..system.logs import start_logging
+    from .replay import print_summary, replay
 
     start_logging(logging.INFO if arguments.preview else logging.WARNING)
     with embedded_broker() as port, tempfile.TemporaryDirectory() as state:
@@ -49,12 +53,18 @@ def run(arguments: argparse.Namespace) -> int:
         config = structs.replace(load_config(None, flags), broker=(broker,))
         if not arguments.source:
             print("The clip shows an average of many faces, so it proves nothing about accuracy.")
+            print("The driver blinks, checks a mirror, looks away too long, then shuts their eyes.")
         print(f"A subscriber to {broker.name} receives the following.")
         if not arguments.full:
             print("Some fields are left out here; --full shows them.")
         print("The very first start compiles the kernels, which takes a while.\n", flush=True)
         with _subscriber(HOST, port, arguments.full):
             run_service(lambda: config, Path(state))
+    if address_of(config.camera.source).kind == "recording":
+        print("\n`headpose replay` sums up the same clip:\n")
+        folder = Path.cwd() if os.access(".", os.W_OK) else Path(tempfile.mkdtemp())
+        print_summary(replay(config, report=folder / _REPORT), config)
+        print(f"\nTo see why, open its report: {folder / _REPORT}")
     return 0
 
 

@@ -86,13 +86,17 @@ def test_without_a_broker_each_line_is_a_payload(tmp_path):
     assert {"visit_started", "visit_ended"} <= {message.get("type") for message in messages}
 
 
-def test_the_demo_shows_what_its_subscriber_receives():
+def test_the_demo_shows_what_its_subscriber_receives(tmp_path):
     command = [sys.executable, "-m", "headpose_edge", "demo", "--fast"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=COMPILING)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=COMPILING, cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     for pose in ("left", "front", "right"):
         assert f'{{"pose": "{pose}"' in done.stdout
-    assert done.stdout.split()[-2:] == ["headpose/demo/availability", "offline"]
+    for alert in ("long_glance", "eyes_closed"):
+        assert f'"alert_started", "alert": "{alert}"' in done.stdout
+    assert "headpose/demo/availability offline" in done.stdout
+    assert done.stdout.endswith(f"{tmp_path / 'headpose-demo.html'}\n")
+    assert "The eyes were shut" in (tmp_path / "headpose-demo.html").read_text()
 
 
 def test_a_reload_takes_a_new_model_and_refuses_a_bad_one(broker, tmp_path):
