@@ -138,7 +138,7 @@ def test_a_recording_can_stand_in_for_the_camera_until_the_page_is_left_idle(pag
         flags = ["--config", config, "--source", picture, "--idle-minutes", 0.08]
         setup, link = start_setup(stack, tmp_path, *flags)
         page.goto(link)
-        expect(page.locator("#closing")).to_contain_text("Touch the page")
+        expect(page.locator("#closing")).to_contain_text("Touch to keep it open")
         expect(page.locator("#farewell")).to_contain_text("It was left idle")
         assert setup.process.wait(60) == 0
     assert f"headpose run --config {config}" in (tmp_path / "printed").read_text()

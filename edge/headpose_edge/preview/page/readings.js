@@ -56,7 +56,8 @@ function advise({ picture, faces, id, status, layout }) {
   if (!picture) return ["", ""];
   if (status.camera_problem) return [sentence(status.camera_problem), "bad"];
   if (calibration.state === "calibrating") return ["Look straight ahead, and hold still.", "warn"];
-  if (calibration.problem) return [sentence(calibration.problem), "bad"];
+  const isAiming = ["aim-step", "area-step"].includes(document.body.dataset.at); // which may be the cure
+  if (calibration.problem && !isAiming) return [sentence(calibration.problem), "bad"];
   if (!faces.length) return ["No face is in view.", "warn"];
   if (seat?.state === "ambiguous") return ["Either of two people could be the driver. Mark the driver’s seat.", "warn"];
   if (!subject) return [`No face is in the ${layout.profile === "vehicle" ? "driver’s seat" : "area that counts"}.`, "warn"];

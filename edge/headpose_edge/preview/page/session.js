@@ -54,7 +54,7 @@ export async function openSession() {
 
 export function showTimeLeft(seconds) {
   byId("closing").hidden = seconds > WARNING_SECONDS || view.stopped;
-  setText("closing", `Setup closes in ${Math.ceil(seconds)} s. Touch the page to keep it open.`);
+  setText("closing", `Setup closes in ${Math.ceil(seconds)} s. Touch to keep it open.`);
   clearTimeout(closeTimer);
   closeTimer = setTimeout(
     () => end("Setup has closed", "It was left idle. What you saved is kept. To go on, run “headpose setup” again."),
