@@ -8,6 +8,7 @@ from headpose_edge import Estimator
 from headpose_edge.errors import InputError
 from headpose_edge.model.format import encode_model, load_model
 from headpose_trainer.datasets import read_dataset
+from headpose_trainer.datasets.faces import FaceFinder
 from headpose_trainer.refined import recipe, validation
 from headpose_trainer.refined.checkpoints import Checkpoint
 from support import needs
@@ -76,3 +77,21 @@ def test_a_model_that_finds_no_face_is_not_returned(photos):
 def test_init_needs_a_refined_model(photos):
     with pytest.raises(InputError, match="mblbp"):
         train(photos, init=load_model("mblbp"), samples=1)
+
+
+def test_an_eye_stage_is_learned_from_eye_labels(monkeypatch):
+    rows = [p for p in read_dataset(needs.data("heads/model-labels.csv")) if p.split == "train"]
+    shut = [p for p in rows if (p.eyes_closed or 0) > 0.9][:120]
+    wide = [p for p in rows if p.eyes_closed == 0][:120]
+    # Labels the wrong way round, which no bundled stage could satisfy.
+    swapped = [replace(p, eyes_closed=1 - p.eyes_closed) for p in shut[:100] + wide[:100]]
+    monkeypatch.setattr(recipe, "_LEAST_EYES", 100)
+    monkeypatch.setattr(recipe, "POSE", replace(recipe.POSE, mining=None))
+    model = train(swapped, init=replace(load_model(), eyes=None), samples=16_000)
+    finder = FaceFinder(model)
+    faces = ([finder.find(p, cv2.imread(str(p.path))) for p in each[100:]] for each in (shut, wide))
+    for_shut, for_wide = (
+        np.nanmean(np.array([f.eyes_closed for f in fs if f], float)) for fs in faces
+    )
+    assert for_wide > for_shut + 0.15
+    assert model.provenance["eyes"]["samples"] == 16_000
