@@ -36,9 +36,15 @@ def test_bystanders_are_not_mined_as_false_faces(heads):
         if photo.yaw < -20 or abs(photo.yaw) < 10:  # so that it stands clear of the skull
             tiles.append(cut_tile(photo, crowded))
     assert np.mean([len(Estimator().estimate(tile.pixels)) > 1 for tile in tiles[:30]]) > 0.7
-    scores = mine(tiles)[0].rows[:, 4]
-    assert len(scores) > 50
-    assert (scores > 5).sum() <= 2
+    false_faces, estimator = mine(tiles)[0], Estimator()
+    assert len(false_faces.rows) > 50
+    for x, y, size, _, _, number, *_ in false_faces.rows:
+        scene = false_faces._scene(int(number))
+        if not scene.upside_down:
+            for face in estimator.estimate(scene.pixels):
+                left, top, side, _ = face.box
+                is_on_it = np.hypot(x - left - side / 2, y - top - side / 2) < 0.15 * side
+                assert not (is_on_it and 0.8 < size / side < 1.25 and face.confidence > 0.9)
 
 
 def test_mined_faces_come_back_whole_from_their_rows(heads):

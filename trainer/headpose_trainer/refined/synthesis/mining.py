@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from headpose_edge.model.cascade import Cascade
 from headpose_edge.model.refined import RefinedForest
+from headpose_edge.vision.pipeline import is_apart
 from headpose_edge.vision.reading import Place, Reading, read
 from headpose_edge.vision.sampling import as_raster, cut_patches
 from headpose_edge.vision.search import CascadeSearch
@@ -40,6 +41,7 @@ class FalseFaces:
         side = ceil(faces.side * _CONTEXT * _DETAIL)
         self._size = side / (faces.reach * _CONTEXT)
         self._pixels = np.empty((capacity, side, side), np.uint8)
+        self._ceilings = np.empty(capacity)
         self.rows = np.empty((0, _COLUMNS))
 
     def restore(self, rows: np.ndarray) -> None:
@@ -55,6 +57,8 @@ class FalseFaces:
         find = partial(self._find, search, aligner, pose)
         found = run_all(lambda chunk: np.concatenate([find(n) for n in chunk]), chunks, "mining")
         self._rescore(pose or aligner)
+        scores = self.rows[:, _SCORE]
+        scores[scores > self._ceilings[: len(scores)]] = -np.inf
         rows, old = np.concatenate([self.rows, *found]), len(self.rows)
         luck = np.random.default_rng([self._seed, numbers.start]).gumbel(0, _LUCK, len(rows))
         luck[old:] += _LUCK  # the old ones have been learned from
@@ -75,7 +79,7 @@ class FalseFaces:
             np.column_stack([self.rows[:, _FACING], np.zeros(count)]),
             np.ones(count),
         )
-        chances = expit(self.rows[:, _SCORE] / 2 + 0.5) + 0.02
+        chances = expit(self.rows[:, _SCORE] / 2 + 0.5) + 0.02 * np.isfinite(self.rows[:, _SCORE])
         return replace(self._faces, tiles=tiles, chances=chances, jitter=_JITTER, augmentation=0.6)
 
     def _scene(self, number: int) -> Scene:
@@ -92,7 +96,7 @@ class FalseFaces:
         if pose:
             places = _likely(read(aligner, raster, places), -4)
             places = _likely(read(aligner, raster, places), -4)
-        found = []
+        found, real = [], []
         for _ in range(2):
             readings = read(stage, raster, places)
             named, numbers = Reading(*readings.T), np.full(len(places), number)
@@ -102,14 +106,17 @@ class FalseFaces:
                 np.column_stack(columns)[scene.is_faceless(places) & scene.is_faceless(readings)]
             )
             places = _likely(readings, -2)
-        return np.concatenate(found)
+            real += [Reading(*row) for row in _likely(readings, scene.ceiling).tolist()]
+        rows = np.concatenate(found)
+        return rows[[is_apart(Place(*row[_PLACE]), real) for row in rows]] if real else rows
 
     def _cut(self, slots: np.ndarray) -> None:
         numbers = self.rows[:, _SCENE].astype(int)
         reach, side = self._faces.reach * _CONTEXT, self._pixels.shape[1]
         for number, group in groupby(sorted(slots, key=numbers.item), numbers.item):
-            own, raster = list(group), as_raster(self._scene(number).pixels)
-            self._pixels[own] = cut_patches(raster, self.rows[own], reach, side)
+            own, scene = list(group), self._scene(number)
+            self._pixels[own] = cut_patches(as_raster(scene.pixels), self.rows[own], reach, side)
+            self._ceilings[own] = scene.ceiling
 
     def _rescore(self, stage: RefinedForest) -> None:
         side = self._pixels.shape[1]

@@ -2,7 +2,8 @@
 
 Any photo may show a second, unlabelled face, and a model that is taught that faces are false goes
 blind. So a portrait is searched only where no upright face can be: on the labelled head and its
-neck, or anywhere once it is upside down.
+neck, or anywhere once it is upside down. A held child or a framed photo can still slip in, so what
+a stage is very sure of is not held against it.
 """
 
 from collections.abc import Sequence
@@ -34,6 +35,11 @@ class Scene:
     face: Square | None = None
     skull: Square | None = None  # if given, nothing but this head and its neck is searched
     upside_down: bool = False
+
+    @property
+    def ceiling(self) -> float:
+        """The log odds above which a find here may well be a real face."""
+        return np.inf if self.upside_down else 2.5 if self.skull else 5.5
 
     def is_faceless(self, places: np.ndarray) -> np.ndarray:
         """Which places surely hold no face."""
