@@ -17,6 +17,7 @@ _MOST_DRIFT = 10.0  # degrees, so that a slow slump is not followed
 # Seconds.
 _SURE = 30.0
 _CONFIRMED = 3.0
+_HEAD_START = 1.5
 _LONGEST_STAY = 12.0
 _SHORTEST_STAY = 0.3
 _LONGEST_HALT = 3.0
@@ -32,19 +33,19 @@ class Rest:
     stays: int = 0  # since it was last deserted
 
     @property
-    def merit(self) -> float:
-        """Time held, weighed by how usual such a mount is. A phone is lower than the road."""
+    def likelihood(self) -> float:
+        """How usual a mount would make this the road, up to 1. A phone is lower than the road."""
         yaw, pitch, _ = self.pose
         most = (MOST_YAW, MOST_PITCH) if self.stays >= _RETURNS else (_GUESS_YAW, _GUESS_PITCH)
         if abs(yaw) > most[0] or abs(pitch) > most[1]:
             return 0.0
         oddness = (yaw / 40) ** 6 + ((pitch + 5) / 30) ** 6
-        return self.held_for * exp(min(pitch, 0) / 40) / (1 + oddness)
+        return exp(min(pitch, 0) / 40) / (1 + oddness)
 
 
 class StraightAhead:
-    """While it guesses, the rest of most merit is the road. Once it is sure, one stay counts for
-    little however long it lasts, and only a road that is deserted gives way to another rest.
+    """While it guesses, time held and likelihood choose the road. Once it is sure, one stay counts
+    for little however long it lasts, and only a road that is deserted gives way to another rest.
     """
 
     def __init__(self, place: Place, known: Calibration | None) -> None:
@@ -123,10 +124,11 @@ class StraightAhead:
 
     def _beats_road(self, rest: Rest) -> bool:
         road = self._road
-        if road is None or not rest.merit:
-            return rest.merit > 0
+        if road is None or not rest.likelihood:
+            return rest.likelihood > 0
         if self._anchor is None:
-            return rest.merit > _LOYALTY * road.merit or rest.held_for >= _SURE
+            defence = _LOYALTY * road.likelihood * (road.held_for + _HEAD_START * road.likelihood)
+            return rest.likelihood * rest.held_for > defence or rest.held_for >= _SURE
         if self._unconfirmed_for > 0:
             return rest.held_for >= _SURE
         return rest.stays >= _RETURNS and road.lately < _DESERTED * rest.lately

@@ -1,0 +1,1 @@
+"""Whole drives and kiosk visits with known truth, composed from photos."""
