@@ -16,7 +16,7 @@ ON_TIME = 0.5
 HANDOVER_SECONDS = 12  # that a driver who boards second may wait for the role
 _DUE = {"glance": ("long_glance", 3), "duck": ("long_glance", 3), "closure": ("eyes_closed", 2)}
 _TURN_A_SECOND = 200  # degrees
-_DUCK_SECONDS = 0.5
+_DUCK_SECONDS = 0.8  # to sink by a third of a metre
 _START = attrgetter("start")
 
 # How often each thing is done, and for how many seconds.
@@ -24,7 +24,7 @@ _ACTS = {
     "mirror": (8, 0.5, 1.3),
     "look": (1, 1.3, 2.2),
     "glance": (1.6, 3.5, 6),
-    "duck": (0.3, 3.6, 4.4),
+    "duck": (0.3, 4.2, 5),
     "closure": (1, 3, 5),
     "lean": (1, 3, 8),
     "hand": (0.5, 1.5, 3.5),
@@ -194,10 +194,8 @@ class Drive:
             if now.subject and now.seconds >= self.boards_at + HANDOVER_SECONDS * bool(
                 self.boards_at
             ):
-                x, y, size, _ = now.subject.box
-                is_wrong = (
-                    dist((x + size / 2, y + size / 2), self.driver_at(now.seconds)) > self._size
-                )
+                x, _, size, _ = now.subject.box
+                is_wrong = abs(x + size / 2 - self.driver_at(now.seconds)[0]) > 0.8 * self._size
                 counts["wrong seconds"] += is_wrong / self.fps
         if counts["wrong seconds"]:
             counts["wrong drives"] = 1

@@ -112,7 +112,7 @@ _PROFILE_ZONES: dict[str | None, dict[str, ZoneSettings]] = {
 # What a profile changes in other tables, unless the user sets it. At 3 m a face is 0.06 of the
 # picture's height on Camera Module 2, the widest of the official cameras with a standard lens.
 PROFILE_DEFAULTS: dict[str, dict[str, dict[str, float]]] = {
-    "kiosk": {"vision": {"min_face": 0.055}, "camera": {"width": 1280}},
+    "kiosk": {"vision": {"min_face": 0.028}, "camera": {"width": 1280}},
 }
 
 

@@ -60,6 +60,11 @@ def test_a_small_face_that_inherits_the_drivers_track_is_not_the_driver():
     assert cab().play(3, DRIVER).play(5, face(x=130, size=70)).last.subject is None
 
 
+def test_a_driver_first_found_again_at_a_wrong_size_is_still_the_driver():
+    scene = cab().play(5, DRIVER).play(2).play(0.3, face(id=2, x=65, y=110, size=190))
+    assert scene.play(0.5, lambda done: face(id=2, size=190 - round(70 * done))).last.subject
+
+
 def test_a_doubtful_face_is_never_the_driver():
     scene = cab().play(30, BRACKET)
     assert subjects(scene) == set() and scene.alerts() == ["driver_not_visible"]

@@ -124,7 +124,7 @@ def test_a_false_profile_in_an_empty_seat_is_no_glance():
 @pytest.mark.parametrize("last_pose", [ROAD, face(0, -30), face(35)])
 def test_a_face_that_vanishes_at_rest_raises_no_glance_alert_from_stale_angles(last_pose):
     scene = driving().play(1, last_pose)
-    scene.step([face(0, -60)])  # the tracker's last, wild reading
+    scene.step([face(0, -60, confidence=0.6)])  # the tracker's last, wild reading
     scene.play(20)
     assert all(o.subject is o.zone is None for o in scene.observations[91:])
     assert scene.alerts() == ["driver_not_visible"]
@@ -213,7 +213,9 @@ def test_darkness_is_an_alert_that_passing_lights_do_not_end():
 
 
 def test_a_dark_picture_with_a_driver_in_it_is_no_alert():
-    assert driving().play(10, ROAD, pixels=BLACK).alerts() == []
+    scene = driving().play(10, ROAD, pixels=BLACK)
+    assert scene.play(4, pixels=BLACK).alerts() == []  # a yawn behind a hand
+    assert "cannot_monitor" in scene.play(2, pixels=BLACK).alerts()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (48, 64, 1), (480, 640, 3), (1080, 1920, 4)])

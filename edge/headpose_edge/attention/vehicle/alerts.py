@@ -55,6 +55,7 @@ class Alerts:
         self._motion = Motion()
         self._now = Observation(0.0)
         self._zone: str | None = None
+        self._usual_obstruction: str | None = None
         self._seen_for = self._missing_for = 0.0
         self._obstructed_for = self._clear_for = self._unchecked_for = 0.0
 
@@ -119,7 +120,8 @@ class Alerts:
             self._glances.hide(self._context.step)
             return 0.0
         direction = (driver.face.yaw or 0.0, driver.face.pitch or 0.0)
-        self._motion.add(self._now.seconds, direction, place_of(driver.face, view))
+        place = place_of(driver.face, view)
+        self._motion.add(self._now.seconds, direction, place, driver.face.confidence)
         is_plain = not is_on_road and self._is_unmistakable(direction)
         if eyes.state == CLOSED and not is_plain:
             return self._look_away(direction, "eyes_lowered", lead=eyes.closed_for or 0.0)
@@ -168,6 +170,9 @@ class Alerts:
         """A picture in which the driver is followed is good enough, however dark."""
         limits, step = self._context.settings.vehicle, self._context.step
         is_parked = pace is Pace.PARKED and not limits.not_visible_when_parked
+        self._unchecked_for += step
+        if is_seen and self._unchecked_for >= _CLEAR_VIEW_SECONDS:
+            self._usual_obstruction, self._unchecked_for = view.obstruction(), 0.0
         if is_seen or is_parked or pace is Pace.REVERSING:
             self._seen_for += step * is_seen
             self._missing_for = self._obstructed_for = 0.0
@@ -176,16 +181,19 @@ class Alerts:
                 self._journal.end_alert(alert, self._now.seconds, reason)
             return
         self._missing_for += step
-        self._unchecked_for += step
         if self._unchecked_for + SLACK >= _VIEW_CHECK_SECONDS:
-            self._check_view(view.obstruction(), self._unchecked_for)
+            self._check_view(view.obstruction(), min(self._unchecked_for, self._missing_for))
             self._unchecked_for = 0.0
         if self._missing_for + SLACK >= limits.not_visible_seconds:
             self._seen_for = 0.0
             self._start(DRIVER_NOT_VISIBLE, limits.not_visible_seconds)
 
     def _check_view(self, cause: str | None, step: float) -> None:
-        limit = self._context.settings.vehicle.cannot_monitor_seconds
+        limits = self._context.settings.vehicle
+        limit = limits.cannot_monitor_seconds
+        # The driver was followed in such a picture, or took its only lit part away with them.
+        if cause == self._usual_obstruction or (cause == "dark" and self._motion.was_leaving()):
+            limit = max(limit, limits.not_visible_seconds)
         self._obstructed_for = self._obstructed_for + step if cause else 0.0
         self._clear_for = 0.0 if cause else self._clear_for + step
         if self._obstructed_for + SLACK >= limit:

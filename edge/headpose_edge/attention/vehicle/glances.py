@@ -21,6 +21,7 @@ _FAR_DEGREES = 50.0
 _TURN_DEGREES = 12.0
 _DUCK_DEGREES, _DUCK_SIZES = 10.0, 0.2
 _LUNGE_SIZES = 0.6
+_WORTHLESS, _SURE = 0.4, 0.85  # confidences
 
 
 class Gaze(Enum):
@@ -94,30 +95,37 @@ class Motion:
 
     def __init__(self) -> None:
         self._recent: deque[tuple[float, Direction, Place]] = deque()
+        self._is_sure = False  # of the last reading
 
     @property
     def direction(self) -> Direction:
         return self._recent[-1][1]
 
-    def add(self, seconds: float, direction: Direction, place: Place) -> None:
-        recent = self._recent
+    def add(self, seconds: float, direction: Direction, place: Place, confidence: float) -> None:
+        if confidence < _WORTHLESS:
+            return
+        recent, self._is_sure = self._recent, confidence >= _SURE
         recent.append((seconds, direction, place))
         while len(recent) > 3 and seconds - recent[0][0] > _MOTION_SECONDS:
             recent.popleft()
 
     def was_leaving(self) -> bool:
-        """A tracker's last reading of a vanishing face can be wild, so two must agree."""
-        return len(self._recent) > 2 and self._shows_leaving(-1) and self._shows_leaving(-2)
+        """A doubtful reading of a vanishing face can be wild, so the one before must agree."""
+        return (
+            len(self._recent) > 2
+            and self._shows_leaving(-1)
+            and (self._is_sure or self._shows_leaving(-2))
+        )
 
     def _shows_leaving(self, index: int) -> bool:
         _, (first_yaw, first_pitch), start = self._recent[0]
         _, (yaw, pitch), place = self._recent[index]
         sunk, aside = (place.y - start.y) / start.size, abs(place.x - start.x) / start.size
         # A head that tips back is yawning, and one that comes down to level has finished.
-        dipped = min(first_pitch, 5.0) - pitch
+        dipped = max(min(first_pitch, 5.0) - pitch, 0.0)
         return (
             hypot(yaw, min(pitch, 0.0)) >= _FAR_DEGREES
             or (abs(yaw) - abs(first_yaw) >= _TURN_DEGREES and abs(yaw) >= 1.5 * _TURN_DEGREES)
-            or (pitch < 0 and dipped / _DUCK_DEGREES + sunk / _DUCK_SIZES >= 1)
-            or max(aside, sunk) >= _LUNGE_SIZES
+            or dipped / _DUCK_DEGREES + sunk / _DUCK_SIZES >= (1 if pitch < 0 else 1.5)
+            or aside >= _LUNGE_SIZES
         )

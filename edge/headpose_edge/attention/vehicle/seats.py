@@ -1,7 +1,7 @@
 """Which face is the driver's. The driver is a seat: a place in the picture, whoever fills it."""
 
 from enum import StrEnum
-from math import inf
+from math import hypot, inf, log
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -23,7 +23,8 @@ _CERTAIN = 0.95
 # In face sizes. A lean covers up to 1.5, and seats are 3 or more apart.
 _SAME_PLACE = 0.5
 REACH = 1.8
-_MOST_GROWTH = 1.4  # a face in the back is smaller than the driver's by more
+_DEPTH = 4.0  # from the camera to the driver
+_MOST_GROWTH = 1.5  # a face in the back is smaller than the driver's by more
 _CLEARLY_LARGER = 1.12
 
 # Seconds.
@@ -55,6 +56,7 @@ class Seat:
         self.face: Face | None = None  # in the present frame
         self.filled_for = self.unrivalled_for = unrivalled_for
         self.empty_for = inf
+        self.beside_for = 0.0  # how long it was filled at the same time as the driver's
         self.claimed_for = 0.0  # how long it has had a better claim than the driver's
 
     def fill(self, face: Face, place: Place, step: float) -> None:
@@ -64,8 +66,11 @@ class Seat:
             self.usual = self.usual.toward(place, step / min(self.filled_for + step, _USUAL))
 
     def distance_to(self, place: Place) -> float:
-        from_last = distance(place, self.last, _MOST_GROWTH) if self.empty_for < _STEADY else inf
-        return min(from_last, distance(place, self.usual, _MOST_GROWTH))
+        """In face sizes, with a change of size counted as a move toward the camera or away."""
+        return min(
+            hypot(distance(place, own, _MOST_GROWTH), _DEPTH * log(place.size / own.size))
+            for own in ((self.usual, self.last) if self.empty_for < _STEADY else (self.usual,))
+        )
 
 
 class Seats:
@@ -103,6 +108,8 @@ class Seats:
         self._view = view
         self._obey_settings(view)
         self._fill(faces, view)
+        if self.driver and self.driver.face is None:
+            self._reclaim(self.driver)
         self._choose(0.0 if is_parked else self._context.step)
         return self.driver.face if self.driver else None
 
@@ -141,10 +148,7 @@ class Seats:
         newcomers = []
         for face in faces:
             place, own = place_of(face, view), by_track.get(face.id)
-            if own and self.driver and self._has_moved_over(own, self.driver, place):
-                own.track = None
-                self.driver.fill(face, place, step)
-            elif own and own.distance_to(place) < inf:
+            if own and own.distance_to(place) < inf:
                 own.fill(face, place, step)
             elif is_inside(place, region, view):
                 newcomers.append((face, place))
@@ -170,14 +174,21 @@ class Seats:
         credit = self._credit.get(face.id, 0.0) + (face.confidence - _DOUBTFUL) * min(step, 0.1)
         return max(credit, 0.0)
 
-    @staticmethod
-    def _has_moved_over(seat: Seat, driver: Seat, place: Place) -> bool:
-        """Whether a passenger now sits in the driver's empty seat, rather than leans across it."""
-        return (
-            seat is not driver
-            and driver.empty_for >= _MOVE_OVER
-            and driver.distance_to(place) <= min(_SAME_PLACE, distance(place, seat.usual))
-        )
+    def _reclaim(self, driver: Seat) -> None:
+        """Give the driver's empty seat a face that was put in another."""
+        for seat in self._seats:
+            if seat.face is None:
+                continue
+            apart = driver.distance_to(seat.last)
+            if seat.beside_for < _STRAY:  # never seen beside the driver, so it may be the driver
+                fits = apart <= (REACH if seat.filled_for < _STEADY else 1)
+            else:  # a passenger has moved over, rather than leans across
+                is_nearer = apart <= min(_SAME_PLACE, distance(seat.last, seat.usual))
+                fits = is_nearer and driver.empty_for >= _MOVE_OVER
+            if fits:
+                driver.fill(seat.face, seat.last, self._context.step)
+                seat.face = seat.track = None
+                return
 
     def _nearest(self, place: Place) -> tuple[float, Seat | None]:
         empty = [(seat.distance_to(place), seat) for seat in self._seats if seat.face is None]
@@ -200,6 +211,7 @@ class Seats:
             self.driver = max(filled, key=lambda seat: seat.usual.size, default=None)
             return
         for seat in self._seats:
+            seat.beside_for += step * bool(seat.face and driver.face)
             if seat.empty_for > _STEADY or not _is_larger(seat, driver):
                 seat.claimed_for = 0.0
             elif seat.face:
