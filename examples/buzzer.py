@@ -23,22 +23,29 @@ if arguments.pin is not None:
 
     buzzer = Buzzer(arguments.pin)
 
+LATE_SECONDS, SETTLE_SECONDS = 2, 1
+
 latest = {}  # by topic; all are retained, so they are right again after every reconnection
+offsets = {}  # by boot: our clock less the device's, from the message that came quickest
 
 
 def right_sound():
-    state = latest.copy()
-    status, alerts = (json.loads(state.get(name) or "{}") for name in ("status", "alerts"))
+    state, now = latest.copy(), time.monotonic()
+    status, alerts = state.get("status"), state.get("alerts", {})
     # A broker that lost power along with the device remembers `online`, so status must keep coming.
-    is_alive = status and time.monotonic() - state["status_at"] < arguments.patience
+    is_alive = status and now - status["came_at"] < arguments.patience
     if state.get("availability") != b"online" or not is_alive or status["paused"]:
         return "offline"  # a retained alert may be stale, and silence must not mean "all is well"
-    return "alarm" if alerts.get("active") else "quiet"
+    if not alerts.get("active"):
+        return "quiet"
+    # An alert that waited in a hung broker may have its end just behind it.
+    delay = alerts["came_at"] - alerts["uptime"] - offsets[alerts["boot"]]
+    return "late" if delay > LATE_SECONDS and now - alerts["came_at"] < SETTLE_SECONDS else "alarm"
 
 
 def play(sound):
     print(sound, flush=True)
-    if buzzer and sound == "quiet":
+    if buzzer and sound in ("quiet", "late"):
         buzzer.off()
     elif buzzer:
         buzzer.beep(*((0.2, 0.1) if sound == "alarm" else (0.05, 30)))
@@ -51,7 +58,15 @@ def on_connect(client, *_):
 
 def on_message(_client, _data, message):
     name = message.topic.rpartition("/")[2]
-    latest.update({name: message.payload, f"{name}_at": time.monotonic()})
+    if name == "availability":
+        latest[name] = message.payload
+    elif message.payload:
+        payload = json.loads(message.payload) | {"came_at": time.monotonic()}
+        offset = payload["came_at"] - payload["uptime"]
+        offsets[payload["boot"]] = min(offset, offsets.get(payload["boot"], offset))
+        latest[name] = payload
+    else:
+        latest.pop(name, None)
 
 
 def on_disconnect(*_):

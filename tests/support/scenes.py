@@ -138,8 +138,12 @@ def labels(folder, **columns):
         return [row for row in csv.DictReader(file) if columns.items() <= row.items()]
 
 
-def film_clip(name, profile=None, retouch=lambda pixels: pixels, **options):
-    capture = cv2.VideoCapture(str(needs.data(f"clips/{name}")))
+def film_clip(path, profile=None, retouch=lambda pixels: pixels, start=0, **options):
+    capture = cv2.VideoCapture(str(needs.data(path)))
+    if start:
+        capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * start)
+    if capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > capture.get(cv2.CAP_PROP_FRAME_WIDTH):
+        options["fov"] = 39  # a phone held upright
     film = Film(profile, fps=capture.get(cv2.CAP_PROP_FPS), **options)
     while (pixels := capture.read()[1]) is not None:
         film.watch(retouch(pixels))

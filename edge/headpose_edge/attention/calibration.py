@@ -91,7 +91,7 @@ class HeldPose:
         self._samples: deque[tuple[float, Angles]] = deque()
         self._deadline: float | None = None
         self._checked_at = -inf
-        self._obstacle = "no face was seen for long enough; aim the camera with `headpose setup`"
+        self._obstacle = "no face was seen for long enough; check where the camera points"
 
     def add(self, face: Face | None, seconds: float, is_mount: bool = False) -> Angles | None:
         """The pose, once it has been held. Raises InputError when time runs out."""

@@ -50,11 +50,12 @@ def worst_errors(glances, starts, ends):
 
 @pytest.fixture(scope="module")
 def look_around():
-    return film_clip("look-around.mp4", "vehicle")
+    zones = {"left": {"yaw": [35, 90]}, "right": {"yaw": [-90, -35]}, "lap": {"pitch": [-90, -25]}}
+    return film_clip("clips/look-around.mp4", zones=zones)
 
 
 def zone_times(film, kind, road):
-    return [e["seconds"] for e in film.events(kind) if (e["zone"] == "road") == road]
+    return [e["seconds"] for e in film.events(kind) if (e["zone"] == "ahead") == road]
 
 
 def test_each_glance_of_a_second_starts_and_ends_with_a_zone_event(look_around):
@@ -65,7 +66,7 @@ def test_each_glance_of_a_second_starts_and_ends_with_a_zone_event(look_around):
     assert worst_errors(glances, starts, ends) <= ON_TIME
     for start, end in glances:
         within = [o for o in film.observations if start + ON_TIME < o.seconds < end]
-        assert within and all(o.zone != "road" for o in within)
+        assert within and all(o.zone != "ahead" for o in within)
 
 
 def test_the_road_is_left_and_entered_on_time_unless_the_head_only_sweeps_across(look_around):
@@ -73,8 +74,44 @@ def test_the_road_is_left_and_entered_on_time_unless_the_head_only_sweeps_across
     glances = labelled_glances("look-around.mp4", film.fps, shortest_return=ON_TIME)
     left, entered = zone_times(film, "zone_left", True), zone_times(film, "zone_entered", True)
     assert worst_errors(glances, left, entered) <= ON_TIME
-    assert set(film.alerts()) == {"long_glance"}
-    assert film.last.alerts == ()
+
+
+@pytest.mark.parametrize(
+    ("clip", "due", "drivers_side"),
+    [
+        ("failing/passenger-first.mp4", 16, 384),
+        ("failing/driver-ducks.mp4", 5, 384),
+        ("failing/camera-on-the-mirror.mp4", 15, 0),
+        ("clips/look-around.mp4", 10, -200),
+        ("clips/turn.mp4", 3.6, -200),
+    ],
+)
+def test_a_drive_has_one_long_glance_on_time(clip, due, drivers_side):
+    film = film_clip(clip, "vehicle")
+    first, *_ = film.events("alert_started")
+    (glance,) = film.events("alert_started", alert="long_glance")
+    assert glance["seconds"] == pytest.approx(due, abs=0.7) and first["seconds"] > due - 1.5
+    subjects = [o.subject for o in film.observations if o.subject and o.seconds > due - 5]
+    assert all(subject.box[0] > drivers_side for subject in subjects)
+
+
+def test_a_driver_who_leans_has_not_turned():
+    film = film_clip("failing/leaning-62-degree-lens.mp4", "vehicle", fov=62)
+    upright, leaning = film.observations[50], film.observations[65]
+    assert abs(leaning.seen[0].yaw - upright.seen[0].yaw) > 12
+    assert abs(leaning.subject.yaw - upright.subject.yaw) < 5
+
+
+@pytest.mark.parametrize(
+    ("clip", "visits"), [("failing/flickering-visitor-8fps.mp4", 1), ("clips/two-walking.gif", 2)]
+)
+def test_visitors_are_counted(clip, visits):
+    assert film_clip(clip, "kiosk", vision=KIOSK["vision"]).last.counts["visits"] == visits
+
+
+def test_a_shirt_is_no_engaged_visitor():
+    film = film_clip("clips/passers-by.mp4", "kiosk", vision=KIOSK["vision"], start=120)
+    assert film.last.counts["engaged_visits"] == 0
 
 
 def darken(pixels):
@@ -97,22 +134,23 @@ def grey(pixels):
     ids=["as filmed", "one channel", "dark and mirrored"],
 )
 def test_a_still_driver_raises_no_alert(retouch):
-    film = film_clip("still.mp4", "vehicle", retouch)
+    film = film_clip("clips/still.mp4", "vehicle", retouch)
     assert [event["type"] for event in film.events()] == ["face_found", "zone_entered"]
     assert film.last.zone == "road"
 
 
 def test_an_empty_scene_is_no_covered_camera():
-    assert set(film_clip("no-face.mp4", "vehicle").alerts()) == {"driver_not_visible"}
+    assert set(film_clip("clips/no-face.mp4", "vehicle").alerts()) == {"driver_not_visible"}
 
 
-def test_the_subject_stays_when_a_larger_face_enters():
+@pytest.mark.parametrize(("profile", "gone_for"), [(None, 1), ("vehicle", 3)])
+def test_the_subject_stays_when_a_larger_face_enters(profile, gone_for):
     driver = with_sitter(background(0), "front", 0, 150, size=100)
     both = with_sitter(driver, "front", 1, 470, size=150)
-    film = Film("vehicle").show(2, driver).show(3, both)
+    film = Film(profile, fps=10).show(8, driver).show(3, both)
     assert len(film.last.faces) == 2
     assert all(o.subject.box[0] < 200 for o in film.observations)
-    film.show(3, with_sitter(background(0), "front", 1, 470, size=150))
+    film.show(gone_for, with_sitter(background(0), "front", 1, 470, size=150))
     assert film.last.faces and film.last.subject is None
 
 
@@ -134,7 +172,7 @@ def test_a_vanished_face_leaves_no_stale_angles(index):
 def test_a_camera_on_the_pillar_reads_zero_once_calibrated(tmp_path):
     picture = with_sitter(background(2), "left_3quarter", 3)
     film = Film("vehicle", tmp_path).show(1, picture)
-    assert abs(film.last.subject.yaw) > 25
+    assert abs(film.last.seen[0].yaw) > 25
     outcome = film.monitor.start_calibration()
     film.show(2.5, picture)
     outcome.result(30)
@@ -214,7 +252,7 @@ def test_attentive_drivers_in_either_seat_raise_no_alert(condition):
         ("Module 2", 62.2, KIOSK["camera"]["width"], 960, KIOSK["vision"]["min_face"]),
         ("Module 3", 66, KIOSK["camera"]["width"], 720, KIOSK["vision"]["min_face"]),
         ("Module 2", 62.2, 640, 480, KIOSK["vision"]["min_face"]),
-        ("Module 3 Wide", 102, 1920, 1080, 0.036),
+        ("Module 3 Wide", 102, KIOSK["camera"]["width"], 720, KIOSK["vision"]["min_face"]),
     ],
 )
 def test_visitors_at_three_metres(camera, field_of_view, width, height, min_face):

@@ -74,6 +74,10 @@ def test_a_pose_that_no_mount_explains_is_a_glance_from_the_start(pose):
     assert vehicle().play(4, face(*pose)).alerts() == ["long_glance"]
 
 
+def test_half_a_second_on_the_road_is_enough_to_tell_a_glance_from():
+    assert vehicle().play(0.5, face(-5)).play(5, face(-48)).alerts() == ["long_glance"]
+
+
 @pytest.mark.parametrize("first", [(48, -5), (10, -36)])
 def test_a_drive_that_starts_in_a_glance_raises_no_alert_for_the_road(first):
     assert vehicle().play(2, face(*first)).play(10, face(-5, 0)).alerts() == []

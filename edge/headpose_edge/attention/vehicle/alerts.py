@@ -182,7 +182,8 @@ class Alerts:
             return
         self._missing_for += step
         if self._unchecked_for + SLACK >= _VIEW_CHECK_SECONDS:
-            self._check_view(view.obstruction(), min(self._unchecked_for, self._missing_for))
+            cause = None if self._now.faces else view.obstruction()
+            self._check_view(cause, min(self._unchecked_for, self._missing_for))
             self._unchecked_for = 0.0
         if self._missing_for + SLACK >= limits.not_visible_seconds:
             self._seen_for = 0.0

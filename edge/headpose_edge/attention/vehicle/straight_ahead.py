@@ -127,7 +127,9 @@ class StraightAhead:
         if road is None or not rest.likelihood:
             return rest.likelihood > 0
         if self._anchor is None:
-            defence = _LOYALTY * road.likelihood * (road.held_for + _HEAD_START * road.likelihood)
+            # However short the first pose, a much less likely one is a glance from it.
+            head_start = _HEAD_START * (rest.likelihood < road.likelihood / 2)
+            defence = _LOYALTY * road.likelihood * (road.held_for + head_start)
             return rest.likelihood * rest.held_for > defence or rest.held_for >= _SURE
         if self._unconfirmed_for > 0:
             return rest.held_for >= _SURE
