@@ -10,6 +10,8 @@ from .person import Person
 from .subject import SubjectPicker
 from .view import View
 
+DOUBTFUL_BELOW = 0.5  # the confidence of a face that is held but cannot be read
+
 _MOST_EYE_YAW = 35.0  # further round, eyes do not read as they do when facing ahead
 _AHEAD_DEGREES = 20.0
 
@@ -73,7 +75,8 @@ class Profile:
 
     def _read_eyes(self, subject: Face | None) -> str:
         reading, is_ahead = None, False
-        if subject and abs(yaw := subject.yaw or 0.0) < _MOST_EYE_YAW:
+        yaw = (subject and subject.yaw) or 0.0
+        if subject and subject.confidence >= DOUBTFUL_BELOW and abs(yaw) < _MOST_EYE_YAW:
             reading = subject.eyes_closed
             is_ahead = max(abs(yaw), abs(subject.pitch or 0.0)) < _AHEAD_DEGREES
         self._eyes.update(reading, self._context.step, is_ahead)

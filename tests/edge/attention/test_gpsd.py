@@ -56,7 +56,9 @@ def test_the_service_waits_for_gpsd_and_reads_its_metres_a_second(tmp_path):
         wait_until(lambda: has_status(lambda s: "refused" in (s.get("speed_problem") or "")))
         with gpsfake(tmp_path, port, knots=5.6):
             ten = pytest.approx(10.37, abs=0.02)
-            wait_until(lambda: has_status(lambda s: s["speed_kmh"] == ten and not s["speed_problem"]))
+            wait_until(
+                lambda: has_status(lambda s: s["speed_kmh"] == ten and not s["speed_problem"])
+            )
 
 
 def test_closing_hangs_up():

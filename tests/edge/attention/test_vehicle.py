@@ -69,6 +69,10 @@ def test_a_yawn_behind_a_hand_is_no_glance():
     assert scene.play(4).play(2, ROAD).alerts() == []
 
 
+def test_the_rough_angles_of_a_covered_face_are_no_glance():
+    assert driving().play(5, face(35, -25, confidence=0.2, eyes=0.9)).alerts() == []
+
+
 def test_a_wider_road_can_take_in_the_mirrors():
     scene = driving(road_zones=["road", "left_mirror"])
     assert scene.play(20, face(50)).alerts() == []

@@ -6,6 +6,7 @@ import socket
 import stat
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import jinja2
@@ -197,3 +198,19 @@ def test_the_example_buzzer_doubts_an_online_that_no_status_backs(bench):
     service.process.send_signal(signal.SIGSTOP)
     hear("offline")
     assert bench.subscriber.payloads("availability") == ["online"]
+
+
+def test_the_example_buzzer_tells_a_late_alert_from_a_fresh_one(bench):
+    def publish(name, age=0, **fields):
+        payload = {"boot": "b", "uptime": time.monotonic() - age, **fields}
+        device.publish(f"headpose/van/{name}", json.dumps(payload), retain=True)
+
+    bench.subscriber.close()  # these messages hold only what the buzzer reads
+    device = bench.stack.enter_context(Subscriber(bench.broker.port, check=False))
+    device.publish("headpose/van/availability", "online", retain=True)
+    hear = start_buzzer(bench)
+    publish("status", paused=False)
+    hear("quiet")
+    publish("alerts", age=17, active=["long_glance"])
+    hear("alarm")  # nothing has followed it, so it still holds
+    assert (bench.folder / "sounds").read_text().split()[-3:] == ["quiet", "late", "alarm"]

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
+from ...face import Face
 from ..context import Context
 from ..events import (
     ACCUMULATED_GLANCES,
@@ -18,11 +19,13 @@ from ..eyes import CLOSED, Eyes
 from ..observation import Observation
 from ..person import Person
 from ..places import place_of
+from ..profile import DOUBTFUL_BELOW
 from ..view import View
 from .glances import Direction, Gaze, Glances, Motion
 from .trace import Trace
 
 _DOUBT_DEGREES = 10.0  # how far off a first guess of straight ahead may well be
+_FAR_YAW, _FAR_PITCH = 45.0, -35.0
 _STRAY_SECONDS = 1.0  # a face in an empty seat that goes sooner may have been none
 _VIEW_CHECK_SECONDS = 0.25
 _CLEAR_VIEW_SECONDS = 1.0  # so that passing headlights do not end `cannot_monitor`
@@ -44,6 +47,12 @@ def pace_of(context: Context) -> Pace:
     if kmh < 0:
         return Pace.REVERSING
     return Pace.SLOW if kmh < settings.glances_above_kmh else Pace.DRIVING
+
+
+def is_readable(face: Face) -> bool:
+    """A face behind a hand is doubtful and its angles are rough, but so is a true profile."""
+    is_far = abs(face.yaw or 0.0) >= _FAR_YAW or (face.pitch or 0.0) <= _FAR_PITCH
+    return face.confidence >= DOUBTFUL_BELOW or is_far
 
 
 class Alerts:
@@ -114,7 +123,7 @@ class Alerts:
             self._start(EYES_CLOSED, limit)
 
     def _watch_road(self, driver: Person | None, eyes: Eyes, view: View, is_on_road: bool) -> float:
-        if driver is None:
+        if driver is None or not is_readable(driver.face):
             if self._seen_for >= _STRAY_SECONDS and self._motion.was_leaving():
                 return self._look_away(self._motion.direction, "out_of_sight")
             self._glances.hide(self._context.step)

@@ -21,7 +21,7 @@ _FAR_DEGREES = 50.0
 _TURN_DEGREES = 12.0
 _DUCK_DEGREES, _DUCK_SIZES = 10.0, 0.2
 _LUNGE_SIZES = 0.6
-_WORTHLESS, _SURE = 0.4, 0.85  # confidences
+_SURE = 0.85  # a confidence
 
 
 class Gaze(Enum):
@@ -102,8 +102,6 @@ class Motion:
         return self._recent[-1][1]
 
     def add(self, seconds: float, direction: Direction, place: Place, confidence: float) -> None:
-        if confidence < _WORTHLESS:
-            return
         recent, self._is_sure = self._recent, confidence >= _SURE
         recent.append((seconds, direction, place))
         while len(recent) > 3 and seconds - recent[0][0] > _MOTION_SECONDS:

@@ -11,7 +11,7 @@ from ..eyes import Eyes
 from ..observation import Observation
 from ..person import Person
 from ..places import Place, distance, place_of
-from ..profile import Profile
+from ..profile import DOUBTFUL_BELOW, Profile
 from ..view import View
 from .alerts import Alerts, Pace, pace_of
 from .seats import REACH, Seats
@@ -64,7 +64,7 @@ class Vehicle(Profile):
     def _straighten(self, seen: list[Face], subject: Face | None, view: View) -> list[Face]:
         if (seat := self._seats.driver) is None:
             return super()._straighten(seen, subject, view)
-        if subject:
+        if subject and subject.confidence >= DOUBTFUL_BELOW:
             self._learn(subject, seat.usual, view)
         calibration = self._context.calibrator.current or _FACING_THE_CAMERA
         origin = calibration.place or seat.usual
