@@ -2,7 +2,7 @@
 
 OpenCV squeezes every frame to the size of the first, and cannot say that it did. So where the
 container does not fix the size, OpenCV only unpacks the packets, and they are decoded apart:
-each JPEG alone, and H.264 or H.265 by a new decoder whenever its sequence header changes.
+each JPEG alone, and H.264, H.265 or MPEG-2 by a new decoder for each new sequence header.
 """
 
 import heapq
@@ -34,6 +34,7 @@ _CODECS = {
         re.compile(rb"\0\0\x01[\x27\x47\x67].+?\0\0[\0\x01]", re.S), b"\0\0\0\1\x09\xf0"
     ),
     b"hevc": _Codec(re.compile(rb"\0\0\x01\x42\x01.+?\0\0[\0\x01]", re.S), b"\0\0\0\1\x46\1\x50"),
+    b"mpg2": _Codec(re.compile(rb"\0\0\x01\xb3.{7}", re.S), b""),
 }
 
 

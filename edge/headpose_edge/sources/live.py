@@ -25,6 +25,7 @@ RETRY_SECONDS = (0.5, 1.0, 2.0, 4.0)  # between attempts to open; the last one r
 OPEN_LIMIT_SECONDS = 45.0  # a driver call that outlasts its limit has hung
 CALL_LIMIT_SECONDS = 12.0
 CLOSE_SECONDS = 1.0
+_FIRST_INTERVAL = 1.0  # allowed for until a second frame shows the pace
 
 
 class Fault(Exception):
@@ -164,7 +165,8 @@ class LiveSource(Source):
         if not (self._strobe.is_unlit(frame.pixels) or self._is_frozen(frame)):
             now = time.monotonic()
             with self._changed:
-                self._interval = now - max(self._last_frame_at or 0, self._opened_at)
+                is_first = (self._last_frame_at or 0) < self._opened_at
+                self._interval = _FIRST_INTERVAL if is_first else now - (self._last_frame_at or 0)
                 self._newest, self._last_frame_at = frame, now
                 self._changed.notify_all()
         self._release_unused()

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import time
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
@@ -12,14 +11,13 @@ from pathlib import Path
 
 from ..errors import InputError
 from .decoder import Decoder
+from .pacer import Pacer
 from .pictures import is_picture, list_pictures, read_picture
 from .settings import CameraSettings
 from .source import Frame, Source
 from .strobe import WINDOW, Strobe
 
 log = logging.getLogger(__name__)
-
-LONGEST_WAIT_SECONDS = 1.0  # a longer gap in a clip is cut short, so that a stop is not held up
 
 
 def open_recording(path: Path, settings: CameraSettings, colour: bool = False) -> "Recording":
@@ -57,14 +55,11 @@ class Recording(Source):
     def _decode(self) -> Iterator[Frame]: ...
 
     def frames(self) -> Iterator[Frame]:
-        start = None  # the clock's reading at the clip's time zero
+        pacer = Pacer()
         for frame in self._decode():
             self._orient(frame)
             if not self.settings.fast:
-                now = time.monotonic()
-                latest = now + LONGEST_WAIT_SECONDS - frame.seconds
-                start = now - frame.seconds if start is None else min(start, latest)
-                time.sleep(max(0.0, start + frame.seconds - now))
+                pacer.wait_for(frame.seconds)
             yield frame
             if self._closed:
                 return

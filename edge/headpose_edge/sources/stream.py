@@ -10,6 +10,7 @@ from ..system import systemd
 from ..system.passwords import read_password
 from .decoder import Decoder
 from .live import Camera, Fault
+from .pacer import Pacer
 from .pictures import cv2
 from .settings import CameraSettings
 from .source import Frame
@@ -37,7 +38,8 @@ class Stream(Camera):
         self._decoder: Decoder | None = None
         self._frames: Generator[Frame, None, None] | None = None
         self._n_delivered = 0
-        self._may_be_slow = False
+        self._may_be_slow = self._gives_singles = False
+        self._pacer: Pacer | None = None
 
     def open(self) -> None:
         # Over UDP, lost packets smear the picture.
@@ -55,15 +57,25 @@ class Stream(Camera):
             raise self._fault()
         self.repeats_still_scenes = not decoder.is_jpeg
         self._frames = decoder.frames()
+        # A file, or a playlist of them, comes as fast as the network can bring it.
+        self._pacer = Pacer() if decoder.n_frames or ".m3u8" in self._url else None
 
     def read(self) -> Frame:
+        if self._gives_singles and not self._n_delivered:
+            self._next_frame()  # delivering it would end the fault for a moment at each retry
+        frame = self._next_frame()
+        if self._pacer:
+            self._pacer.wait_for(frame.seconds)
+        frame.seconds = time.monotonic()
+        return frame
+
+    def _next_frame(self) -> Frame:
         frame = next(self._frames, None) if self._frames else None
         if frame is None:
-            fault = self._fault()
+            self._gives_singles = self._n_delivered == 1 and self._may_be_slow
             self._may_be_slow = 0 < self._n_delivered < 10
-            raise fault
+            raise self._fault()
         self._n_delivered += 1
-        frame.seconds = time.monotonic()
         return frame
 
     def close(self) -> None:
@@ -73,7 +85,7 @@ class Stream(Camera):
             self._decoder.close()
 
     def _fault(self) -> Fault:
-        if self._n_delivered == 1 and self._may_be_slow:
+        if self._n_delivered and self._gives_singles:
             return Fault("slow", "single pictures, or under 0.1 fps; give the address of its video")
         if self._n_delivered:
             return Fault("frozen", "frames have stopped; check the network and the camera's power")

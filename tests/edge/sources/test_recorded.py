@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from headpose_edge.errors import InputError
-from headpose_edge.sources import CameraSettings, open_source, recorded
+from headpose_edge.sources import CameraSettings, open_source, pacer
 from support.clips import ffmpeg
 
 
@@ -36,7 +36,7 @@ def clip(tmp_path_factory):
 def clock(monkeypatch):
     clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
-    monkeypatch.setattr(recorded, "time", clock)
+    monkeypatch.setattr(pacer, "time", clock)
     return clock
 
 
@@ -89,7 +89,9 @@ def test_pixels_are_made_square(clip, tmp_path, size, aspect, turn):
     assert [(pixels > 128).any(axis).sum() for axis in (0, 1)] == [16, 16]
 
 
-@pytest.mark.parametrize(("codec", "suffix"), [("h264", "ts"), ("hevc", "ts"), ("mjpeg", "mjpeg")])
+@pytest.mark.parametrize(
+    ("codec", "suffix"), [("h264", "ts"), ("hevc", "ts"), ("mpeg2video", "ts"), ("mjpeg", "mjpeg")]
+)
 def test_joined_recordings_keep_their_shapes_and_their_pace(clip, tmp_path, codec, suffix):
     parts = [tmp_path / f"{height}.{suffix}" for height in (64, 128)]
     for part in parts:

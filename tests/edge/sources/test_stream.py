@@ -6,7 +6,8 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
 import cv2
@@ -171,6 +172,35 @@ def test_a_stream_that_repeats_one_picture_is_frozen(camera, monkeypatch):
     with open_source(CameraSettings(source=camera.url)) as source:
         watch(source, lambda frame: "repeats one picture" in (source.problem or ""))
         assert source.state == "frozen"
+
+
+@pytest.fixture
+def served(tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("name", ["clip.mkv", "clip.m3u8"])
+def test_a_clip_at_a_url_keeps_its_own_pace(served, tmp_path, name):
+    ffmpeg("-f", "lavfi", "-i", "testsrc=s=96x64:r=10:d=3", "-c:v", "h264", tmp_path / name)
+    camera = stream.Stream(f"{served}/{name}", CameraSettings())
+    camera.open()
+    start = time.monotonic()
+    times = [camera.read().seconds for _ in range(5)]
+    camera.close()
+    assert times[-1] - start >= 0.39
+
+
+def test_the_address_of_a_snapshot_is_one_lasting_fault(served, tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "RETRY_SECONDS", (0.01,))
+    cv2.imwrite(str(tmp_path / "now.jpg"), np.zeros((48, 64), np.uint8))
+    with open_source(CameraSettings(source=f"{served}/now.jpg")) as source:
+        reach_state(source, "slow")
+        assert [next(source.frames()) for _ in range(3)] == [None] * 3
+        assert "give the address of its video" in source.problem
 
 
 def certificate(folder, name, subject):
