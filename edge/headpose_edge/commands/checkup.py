@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import time
+from base64 import b64decode
 from collections.abc import Iterator
 from functools import cached_property
 from math import inf
@@ -14,10 +15,13 @@ from msgspec import structs
 
 from ..errors import InputError
 from ..service import control
+from ..sources.settings import CameraSettings
 from ..system import board
 from ..system.state import state_directory
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ..service.config.loading import Config
     from ..sources import Source
 
@@ -117,11 +121,12 @@ class Checkup:
             raise InputError(status["camera_problem"])
         text = f"{status['source']} is {status['camera']} in the service, {status['fps']:.0f} fps"
         yield Finding("ok" if status["camera"] == "ok" else "warn", text)
+        if status["camera"] == "ok":
+            layout = control.ask("layout")
+            in_force = CameraSettings(rotation=layout["rotation"], mirror=layout["mirror"])
+            yield from self._check_mounting(_pictures_of_service(), in_force)
 
     def _watch(self, source: Source) -> Iterator[Finding]:
-        from ..sources.mounting import corrected_rotation, suggest_rotation
-        from ..vision.estimator import Estimator
-
         samples, due = [], -inf
         deadline = time.monotonic() + _CAMERA_SECONDS
         for frame in source.frames():
@@ -135,9 +140,17 @@ class Checkup:
             raise InputError(source.problem or silence)
         height, width = samples[-1].shape[:2]
         yield Finding("ok", f"{source.describe()} gives {width}x{height}, {source.fov:.0f}° across")
-        if turn := suggest_rotation(samples, Estimator(None, self._config.vision)):
+        yield from self._check_mounting(samples, source.settings)
+
+    def _check_mounting(
+        self, pictures: list[np.ndarray], camera: CameraSettings
+    ) -> Iterator[Finding]:
+        from ..sources.mounting import corrected_rotation, suggest_rotation
+        from ..vision.estimator import Estimator
+
+        if turn := suggest_rotation(pictures, Estimator(None, self._config.vision)):
             lie = "upside down" if turn == 180 else "on their side"
-            rotation = corrected_rotation(self._config.camera, turn)
+            rotation = corrected_rotation(camera, turn)
             yield Finding("warn", f"faces are {lie}; set rotation = {rotation} in [camera]")
 
     def _check_broker(self) -> Iterator[Finding]:
@@ -191,3 +204,16 @@ class Checkup:
             yield Finding("ok", f"none seen{heat}; vcgencmd, which knows more, did not answer")
         else:
             yield Finding("ok", ("this board reports nothing" if causes is None else "none") + heat)
+
+
+def _pictures_of_service() -> list[np.ndarray]:
+    import cv2
+    import numpy as np
+
+    pictures: list[Any] = []
+    for _ in range(3):
+        if picture := control.ask("snapshot")["picture"]:  # a paused service shows none
+            jpeg = np.frombuffer(b64decode(picture["jpeg"]), np.uint8)
+            pictures.append(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
+        time.sleep(_SAMPLE_SECONDS)
+    return pictures

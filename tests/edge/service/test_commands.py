@@ -11,8 +11,9 @@ import pytest
 from headpose_edge.cli import _COMMANDS, main
 from headpose_edge.system import board, logs
 from support import needs
-from support.broker import Mosquitto, Subscriber, free_port
-from support.scripted import scripted_service
+from support.broker import Mosquitto, Subscriber, free_port, wait_until
+from support.network_camera import NetworkCamera
+from support.scripted import ServiceProcess, scripted_service
 
 
 @pytest.fixture
@@ -115,6 +116,18 @@ def test_doctor_suggests_the_rotation_that_stands_a_face_up(headpose, tmp_path, 
     output = headpose("doctor", "--only", "camera", "--config", tmp_path / "a.toml")[1]
     is_right = rotation == (90 if settings else 0)
     assert re.findall(r"rotation = (\d+)", output) == ([] if is_right else [str(rotation)])
+
+
+def test_doctor_suggests_a_rotation_through_the_service_that_has_the_camera(tmp_path):
+    face = cv2.imread(str(needs.ROOT / "tests/fixtures/faces/front.png"))
+    with (
+        NetworkCamera(cv2.rotate(face, cv2.ROTATE_180)) as camera,
+        ServiceProcess(tmp_path, "headpose_edge", "run", "--source", camera.url) as service,
+    ):
+        wait_until(lambda: ": ok" in service.log, patience=300)
+        output = service.ask("doctor", "--only", "camera").stdout
+    assert "in the service" in output
+    assert "rotation = 180" in output
 
 
 def test_doctor_asks_a_running_service_and_leaves_it_online(headpose, tmp_path):
