@@ -2,12 +2,14 @@
 
 import stat
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headpose_edge.errors import InputError
+from headpose_edge.preview.setup import settings_file
 from headpose_edge.preview.setup.editing import edit
 from headpose_edge.preview.setup.settings_file import SettingsFile
 
@@ -105,3 +107,14 @@ def test_what_is_refused_leaves_the_file_as_it_was(tmp_path):
         raise InputError("refused by the service")
     assert path.read_text() == COMMENTED
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_root_that_forgets_its_changes_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(settings_file, "_MOUNTS", mounts := tmp_path / "mounts")
+    monkeypatch.setattr(settings_file.os, "access", lambda *_: True)  # as for root
+    file = SettingsFile(Path("/config.toml"), {})
+    mounts.write_text("/dev/mmcblk0p2 / ext4 rw 0 0\n")
+    file.check_writable()
+    mounts.write_text("overlayroot / overlay rw,lowerdir=/media/root-ro 0 0\n")
+    with pytest.raises(InputError, match="would vanish at the next boot"):
+        file.check_writable()

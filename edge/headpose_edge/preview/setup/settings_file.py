@@ -12,6 +12,7 @@ from ...system.atomic import write_atomically
 from .editing import Changes, edit
 
 _HEADING = "# Written by `headpose setup`. docs/settings.md describes every setting.\n\n"
+_MOUNTS = Path("/proc/mounts")
 
 
 class SettingsFile:
@@ -30,6 +31,11 @@ class SettingsFile:
         ):
             remedy = "use sudo" if os.geteuid() else "is the disk read-only?"
             raise InputError(f"{self.path} cannot be written; {remedy}")
+        if _is_under_overlay(folder):
+            raise InputError(
+                f"the root is read-only, so changes to {self.path} would vanish at the next boot; "
+                "see firmware_config/read-only-root.md"
+            )
 
     def create(self, changes: Changes) -> None:
         text = _HEADING + edit("", changes)
@@ -60,3 +66,10 @@ class SettingsFile:
             write_atomically(self.path.resolve(), data)  # a link stays a link
         except OSError as error:
             raise InputError(f"cannot write {self.path}: {error.strerror}") from error
+
+
+def _is_under_overlay(folder: Path) -> bool:
+    """Raspberry Pi OS's read-only root takes writes, but keeps them only in memory."""
+    mounts = _MOUNTS.read_bytes().splitlines() if _MOUNTS.exists() else []
+    has_overlay = any(line.startswith(b"overlayroot / ") for line in mounts)
+    return has_overlay and folder.stat().st_dev == Path("/").stat().st_dev
