@@ -9,6 +9,7 @@ import numpy as np
 from ..attention import Observation
 from ..errors import InputError
 from ..sources import Frame
+from ..sources.decoder import ffmpeg_name
 from ..sources.pictures import cv2
 from ..sources.recorded import Recording
 from ..vision.draw import draw_face
@@ -31,6 +32,7 @@ class MarkedVideo:
         self._frame: Frame | None = None
         self._path = path
         self._draft = path.absolute().with_name(f".headpose-{os.getpid()}{path.suffix}")
+        self._name = f"{ffmpeg_name(path.parent)}/{self._draft.name}"
         self._fps = round(min(recording.fps, 60), 2)
         self._writer: cv2.VideoWriter | None = None
         self._size = (0, 0)
@@ -63,7 +65,7 @@ class MarkedVideo:
         if self._writer:
             self._writer.release()
         # OpenCV does not tell when a write fails.
-        copy = cv2.VideoCapture(str(self._draft), cv2.CAP_FFMPEG)
+        copy = cv2.VideoCapture(self._name, cv2.CAP_FFMPEG)
         if copy.get(cv2.CAP_PROP_FRAME_COUNT) < self._n_written - 1:
             raise InputError(f"{self._path}: could not be written whole; is the disk full?")
         self._draft.replace(self._path)
@@ -78,9 +80,7 @@ class MarkedVideo:
         scale = min(1, _LONGEST_SIDE / max(width, height))
         self._size = (max(round(width * scale / 2), 1) * 2, max(round(height * scale / 2), 1) * 2)
         codec = cv2.VideoWriter.fourcc(*"mp4v")  # OpenCV's wheels have no H.264 encoder
-        self._writer = cv2.VideoWriter(
-            str(self._draft), cv2.CAP_FFMPEG, codec, self._fps, self._size
-        )
+        self._writer = cv2.VideoWriter(self._name, cv2.CAP_FFMPEG, codec, self._fps, self._size)
         if not self._writer.isOpened():
             raise InputError(f"{self._path}: could not be written")
         return self._writer

@@ -10,10 +10,12 @@ import io
 import os
 import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from .pictures import cv2, silence_opencv
 from .source import Frame
 
@@ -171,6 +173,14 @@ class _Feed(io.BufferedIOBase):
 
     def _is_key(self) -> bool:
         return bool(self._capture.get(cv2.CAP_PROP_LRF_HAS_KEY_FRAME))
+
+
+def ffmpeg_name(path: Path) -> str:
+    """Absolute, or "12:30.mp4" would be a protocol; and UTF-8, or OpenCV would crash."""
+    try:
+        return os.fsencode(path.absolute()).decode()
+    except UnicodeError:
+        raise InputError(f"{str(path.absolute())!a}: its path is not UTF-8; rename it") from None
 
 
 def _open(target: Any, options: Mapping[str, str], properties: list[int]) -> cv2.VideoCapture:

@@ -1,7 +1,6 @@
 """Videos and folders of pictures. Every frame is delivered, so a replay is repeatable."""
 
 import logging
-import re
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ..errors import InputError
-from .decoder import Decoder
+from .decoder import Decoder, ffmpeg_name
 from .pacer import Pacer
 from .pictures import is_picture, list_pictures, read_picture
 from .settings import CameraSettings
@@ -79,9 +78,7 @@ class Recording(Source):
 class Video(Recording):
     def __init__(self, path: Path, settings: CameraSettings, colour: bool) -> None:
         super().__init__(path, [path], settings)
-        self._name = str(path.absolute())  # FFmpeg takes "12:30.mp4" for a protocol
-        if re.search("[\ud800-\udfff]", self._name):  # undecodable bytes, which crash OpenCV
-            raise InputError(f"{self._name!a}: its path is not UTF-8; rename it")
+        self._name = ffmpeg_name(path)
         decoder = self._decoder = Decoder(self._name, colour=colour)
         self._frames = decoder.frames()
         self._first = list(islice(self._frames, 1))

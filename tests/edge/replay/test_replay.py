@@ -135,12 +135,14 @@ def test_the_marked_copy_keeps_the_time_and_shows_the_alert(replay):
         (["--video", "link.mp4"], "link.mp4", "would overwrite an input"),
         (["--report", "notes.txt"], "link.mp4", "ends in .html"),
         (["--report", "missing/a.html"], "link.mp4", "folder is missing"),
+        (["--video", "caf\udce9/a.mp4"], "link.mp4", "not UTF-8"),
         (["--speed", "missing.csv"], "link.mp4", "missing.csv: No such file"),
         (["--speed", "a.csv", "--profile", "kiosk"], "link.mp4", "add --profile vehicle"),
     ],
 )
 def test_a_mistake_gets_one_message_before_the_work(replay, clip, tmp_path, words, source, message):
     (tmp_path / "link.mp4").symlink_to(clip)
+    (tmp_path / "caf\udce9").mkdir()
     [line] = replay(*words, source=source, status=1).splitlines()
     assert message in line
     assert "hunter2" not in line
