@@ -1,4 +1,4 @@
-// The zones, and where each head points, on a map of yaw and pitch.
+// The zones, and where each head points, on a map of yaw and pitch as the person sees it.
 
 import { byId, onChange, svg } from "./dom.js";
 import { Labels } from "./labels.js";
@@ -23,7 +23,7 @@ export const zoneColour = (zone, zones) =>
 const showZones = onChange((zones) => {
   const labels = new Labels({ x: -YAW, y: -PITCH, width: 2 * YAW, height: 2 * PITCH }, FONT, [...MARGINS]);
   const drawn = zones.map((zone) => {
-    const [left, right] = zone.yaw.map((angle) => clamp(angle, YAW));
+    const [right, left] = zone.yaw.map((angle) => -clamp(angle, YAW));
     const [bottom, top] = zone.pitch.map((angle) => -clamp(angle, PITCH));
     const color = zoneColour(zone, zones);
     return [
@@ -44,7 +44,7 @@ export function showMap(snapshot) {
     svg("circle", {
       class: toneOf(face, snapshot),
       r: face.id === id ? 3 : 2,
-      cx: clamp(face.yaw, YAW - 3),
+      cx: -clamp(face.yaw, YAW - 3),
       cy: -clamp(face.pitch ?? 0, PITCH - 3),
     })));
 }
