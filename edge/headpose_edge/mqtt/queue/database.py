@@ -1,7 +1,9 @@
 """The SQLite file of a store: its tables, and the checked reading and writing of its records."""
 
+import os
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from .ledger import VERSION, Ledger
@@ -23,6 +25,8 @@ _PRAGMAS = (
     "synchronous = FULL",
     "cache_size = 128",
 )
+_JOURNAL_BYTES = 32 * PAGE_BYTES  # reserved, so that a full disk has room for one small write
+_DELETED_AT_ONCE = 32
 _HEADER = b"SQLite format 3\0" + PAGE_BYTES.to_bytes(2) + b"\1\1"  # SQLite obeys a changed one
 _DISK_FAULTS = {
     sqlite3.SQLITE_BUSY,
@@ -64,6 +68,7 @@ def reopen(path: Path) -> sqlite3.Connection:
     with path.open("rb") as file:
         if file.read(len(_HEADER)) != _HEADER:
             raise DamagedError("its header has changed")
+    _reserve_journal(path.with_name(f"{path.name}-journal"))
     database = connect(path)
     try:
         for pragma in _PRAGMAS:
@@ -72,6 +77,12 @@ def reopen(path: Path) -> sqlite3.Connection:
         database.close()
         raise
     return database
+
+
+def _reserve_journal(journal: Path) -> None:
+    if journal.is_file() or not os.path.lexists(journal):
+        with suppress(OSError), journal.open("ab") as file:
+            file.write(bytes(max(0, _JOURNAL_BYTES - file.tell())))
 
 
 def create_tables(database: sqlite3.Connection) -> None:
@@ -107,7 +118,9 @@ def read(database: sqlite3.Connection, ids: range) -> list[Row]:
 def write(database: sqlite3.Connection, ledger: Ledger, rows: Iterable[Row]) -> None:
     with database:
         database.execute("BEGIN IMMEDIATE")
-        database.execute("DELETE FROM events WHERE id <= ?", (ledger.removed_id,))
+        oldest = f"SELECT id FROM events WHERE id <= ? ORDER BY id LIMIT {_DELETED_AT_ONCE}"
+        query = f"DELETE FROM events WHERE id IN ({oldest})"
+        deleted = database.execute(query, (ledger.removed_id,)).rowcount
         # REPLACE, because a write that reported a failure may have landed all the same.
         database.executemany(
             "REPLACE INTO events VALUES (?, ?)",
@@ -115,3 +128,7 @@ def write(database: sqlite3.Connection, ledger: Ledger, rows: Iterable[Row]) -> 
         )
         # Twice, so that damage to one copy loses neither the counts nor the brokers' places.
         database.execute("REPLACE INTO ledger VALUES (1, ?1), (2, ?1)", (seal(ledger),))
+    if deleted == _DELETED_AT_ONCE:
+        # The journal must hold all that is deleted. On a full disk, later writes do it bit by bit.
+        with suppress(sqlite3.OperationalError):
+            database.execute("DELETE FROM events WHERE id <= ?", (ledger.removed_id,))

@@ -135,7 +135,7 @@ class Connector:
 
     def _silence(self, version: MQTTProtocolVersion) -> str:
         if self._spoken == paho.MQTTv5:
-            return "no MQTT answer; it is hung, or no longer speaks MQTT 5 (then restart us)"
+            return "no MQTT answer; it hangs, or has dropped MQTT 5 (then restart this service)"
         hint = "check cert_file and key_file" if self._tls else "use mqtts:// if it needs TLS"
         if version == paho.MQTTv311:  # which has no way to say so
             hint += "; it must also allow QoS 1 and retained messages"
