@@ -191,3 +191,9 @@ def test_dragging_over_the_picture_gives_that_region(page, drag, tmp_path):
         drag((0.6, 0.9), (0.1, 0.2))
         expect(page.locator("#drawn")).to_have_text("[0.10, 0.20, 0.50, 0.70]")
         expect(page.locator("#overlay .region")).to_have_count(1)
+
+        stage.running.clear()  # a poor link must not spoil a drag
+        expect(page.locator("#link")).to_have_text("not live")
+        drag((0.35, 0.1), (0.95, 0.9))
+        drag((0.2, 0.3), (0.05, 0.05))
+        expect(page.locator("#drawn")).to_have_text("[0.05, 0.05, 0.15, 0.25]")

@@ -86,6 +86,7 @@ export function onDrag(moved, ended) {
     if (!event.isPrimary || event.button || !stage.matches(".drawing") || byId("picture").hidden) return;
     drag = { pointer: event.pointerId, start: shares(event) };
     stage.setPointerCapture(event.pointerId);
+    event.preventDefault(); // or the mouse selects the notice's text, and then drags that
   };
   stage.onpointermove = (event) => {
     if (event.pointerId === drag?.pointer) moved(boxTo(event));
