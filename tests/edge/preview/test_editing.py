@@ -118,3 +118,9 @@ def test_a_root_that_forgets_its_changes_is_refused(tmp_path, monkeypatch):
     mounts.write_text("overlayroot / overlay rw,lowerdir=/media/root-ro 0 0\n")
     with pytest.raises(InputError, match="would vanish at the next boot"):
         file.check_writable()
+
+
+def test_a_new_file_with_a_password_is_private(tmp_path):
+    path = tmp_path / "new.toml"
+    SettingsFile(path, {}).create({("broker",): [{"url": "mqtt://van:secret@127.0.0.1"}]})
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600

@@ -40,6 +40,8 @@ class SettingsFile:
     def create(self, changes: Changes) -> None:
         text = _HEADING + edit("", changes)
         load_config(self.path, text=text)
+        if "@" in text or "?" in text:  # a URL with a login or a key
+            self.path.touch(0o600)
         self._write(text.encode())
 
     def change(self, changes: Changes) -> bytes:
