@@ -22,13 +22,12 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 from headpose_edge.commands.options import DEMO_CLIP
 from paced_camera import FPS
-from speed import fit
+from speed import NOISE, fit
 from support import processes
 from support.broker import Mosquitto, Subscriber, wait_until
 from support.scripted import ServiceProcess
 
 HERE = Path(__file__).resolve().parent
-NOISE = 2  # grey levels
 SETTLING_SECONDS = 5
 
 

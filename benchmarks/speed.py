@@ -20,6 +20,7 @@ from peer import add_peer_option, peer_python
 
 HERE = Path(__file__).parent
 ROUNDS = 3
+NOISE = 2  # grey levels, as a sensor adds
 
 
 def fit(picture, size):
@@ -47,19 +48,40 @@ def cases(data, everything):
         heads = [cv2.resize(p[50:350, 92:292], (160, 240)) for p in photos(fronts, (384, 384), 8)]
         return [np.vstack([np.hstack(heads[:4]), np.hstack(heads[4:])])] * count
 
-    def rooms():
-        return [room for room in photos("backgrounds/test/*", count=20) for _ in range(14)]
+    def noisy(frames):
+        """A camera never gives the same picture twice."""
+        noise = np.random.default_rng(0).normal(0, NOISE, (8, *frames[0].shape[:2], 1))
+        return [np.uint8((frame + noise[i % 8]).clip(0, 255)) for i, frame in enumerate(frames)]
 
+    def pans():
+        """Across rooms, at 120 pixels a second."""
+        rooms = photos("backgrounds/test/*", (840, 630), count=5)
+        return [room[75:555, left : left + 640] for room in rooms for left in range(0, 200, 4)]
+
+    def head_before_pans():
+        frames = [frame.copy() for frame in pans()]
+        for frame, head in zip(frames, clip("look-around.mp4", count=250), strict=False):
+            frame[40:, 160:480] = head[40:, 160:480]
+        return frames
+
+    def rooms():
+        return [room for room in photos("backgrounds/test/*", count=4) for _ in range(75)]
+
+    streams = {
+        "Tracking, a head turning": lambda: clip("look-around.mp4"),
+        "Tracking, the same on a moving background": head_before_pans,
+        "Tracking, a head at rest": lambda: clip("still.mp4"),
+        "Tracking, a small face in a room": lambda: clip("standing.mkv"),
+        "Empty stream, still": rooms,
+        "Empty stream, moving": pans,
+    }
+    for name, make in streams.items():
+        yield name, True, 1, "default", lambda make=make: noisy(make())
     fronts, people = "london/neutral_front/*", "pointing04/Person1[1-5]/*.jpg"
-    yield "Tracking, a head turning", True, 1, "default", lambda: clip("look-around.mp4")
-    yield "Tracking, a head at rest", True, 1, "default", lambda: clip("still.mp4")
-    yield "Tracking, a small face in a room", True, 1, "default", lambda: clip("standing.mkv")
-    yield "Empty stream, a plain scene", True, 1, "default", lambda: clip("no-face.mp4")
-    yield "Empty stream, cluttered rooms", True, 1, "default", rooms
     yield "Single picture, one face", False, 1, "default", lambda: photos(people)
+    yield "Single picture, no face", False, 1, "default", lambda: photos("backgrounds/test/*")
     if not everything:
         return
-    yield "Single picture, no face", False, 1, "default", lambda: photos("backgrounds/test/*")
     yield "Single picture, 8 faces", False, 8, "default", lambda: crowd(20)
     yield "Tracking, 8 faces", True, 8, "default", lambda: crowd(60)
     yield "Tracking, `mblbp`", True, 1, "mblbp", lambda: clip("look-around.mp4")

@@ -11,7 +11,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from .constants import LANES
+from .constants import LANES, ROW_ORDER
 
 _I32 = ir.IntType(32)
 
@@ -83,21 +83,31 @@ def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
 
 
 @intrinsic
-def add_pairs(typing: Any, total: Any, weights: Any, start: Any, inputs: Any, at: Any) -> Any:
-    """total + w[0::2] × inputs[at] + w[1::2] × inputs[at + 1], w being 64 weights from `start`.
+def add_rows(typing: Any, total: Any, one: Any, other: Any, factors: Any, at: Any) -> Any:
+    """total + one × factors[at] + other × factors[at + 1], from 16 bits into 32.
 
-    Two 16-bit products summed into 32 bits are one instruction on x86-64.
+    The two rows must be in `ROW_ORDER`, which is how both processors' instructions read them.
     """
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result = values[0]
-        wide = ir.VectorType(_I32, 2 * LANES)
-        row = builder.load(_address(context, builder, weights, values[1:3], 2 * LANES), align=1)
-        pair = builder.load(_address(context, builder, inputs, values[3:5], 2), align=1)
-        products = builder.mul(
-            builder.sext(row, wide), builder.sext(_pick(builder, pair, [0, 1] * LANES), wide)
-        )
+        result, *rows = values[:3]
+        pair = builder.load(_address(context, builder, factors, values[3:], 2), align=1)
+        order = [ROW_ORDER.index(lane) for lane in range(LANES)]
+
+        def multiply(weights: Any, which: list[int]) -> Any:
+            wide = ir.VectorType(_I32, len(which))
+            inputs = _pick(builder, pair, which)
+            return builder.mul(builder.sext(weights, wide), builder.sext(inputs, wide))
+
+        if not builder.module.triple.startswith("x86"):  # NEON multiplies a row by one number
+            for which, row in enumerate(rows):
+                result = builder.add(result, multiply(_pick(builder, row, order), [which] * LANES))
+            return result
+        # x86-64 multiplies neighbours and adds them in one instruction, so interleave the rows.
+        mask = [index for lane in order for index in (lane, LANES + lane)]
+        mixed = builder.shuffle_vector(*rows, ir.Constant(ir.VectorType(_I32, len(mask)), mask))
+        products = multiply(mixed, [0, 1] * LANES)
         even, odd = (_pick(builder, products, list(range(i, 2 * LANES, 2))) for i in (0, 1))
         return builder.add(result, builder.add(even, odd))
 
-    return total(total, weights, types.int64, inputs, types.int64), build
+    return total(total, one, other, factors, types.int64), build

@@ -1,11 +1,11 @@
 """The refined forest's leaves and head. `model/refined.py` describes them."""
 
 import numpy as np
-from numba import int8, int16, int32, int64, uint16
+from numba import int8, int16, int32, int64, uint16, uint64
 
 from .constants import LANES
 from .jit import export, helper, reads
-from .lanes import add_pairs, add_scaled, load, store
+from .lanes import add_rows, add_scaled, load, store
 
 
 @helper
@@ -28,6 +28,29 @@ def _sum_leaves(
 
 
 @helper
+def _list_inputs(
+    cells: np.ndarray, depth: int, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The inputs that are not zero, which is about half: values, rows, and each cell's first.
+
+    A row is the input's index times `width`. A zero fills each cell up to an even count.
+    """
+    values, rows = np.empty(len(cells) + 1, np.int16), np.empty(len(cells) + 1, np.uint32)
+    firsts = np.zeros(len(cells) // depth + 1, np.int64)
+    count = uint64(0)
+    for cell in range(len(firsts) - 1):
+        for start in range(cell * depth, (cell + 1) * depth, LANES):
+            for lane in range(LANES):
+                value = cells[uint64(start + lane)]
+                values[count], rows[count] = value, (start + lane) * width
+                count += uint64(value != 0)
+        values[count], rows[count] = 0, cell * depth * width
+        count += count & uint64(1)
+        firsts[cell + 1] = count
+    return values, rows, firsts
+
+
+@helper
 def _apply_layer(
     cells: np.ndarray,
     shape: tuple[int, int],
@@ -39,23 +62,34 @@ def _apply_layer(
     grid, depth = shape
     window, stride, width = int64(layer[0]), int64(layer[1]), int64(layer[2])
     smaller = (grid - window) // stride + 1
-    count = smaller * smaller
-    sums = np.empty(count * width, np.int32)
-    for unit in range(0, width, LANES):
-        # Two cells at a time share each load of weights, and neither waits for its own last sum.
-        for one in range(0, count, 2):
-            other = min(one + 1, count - 1)
-            start = (one // smaller * grid + one % smaller) * stride * depth
-            gap = (other // smaller * grid + other % smaller) * stride * depth - start
-            first = second = load(biases, unit)
-            at = unit * window * window * depth
-            for row in range(start, start + window * grid * depth, grid * depth):
-                for pair in range(window * depth // 2):
-                    first = add_pairs(first, weights, at, cells, row + 2 * pair)
-                    second = add_pairs(second, weights, at, cells, row + 2 * pair + gap)
-                    at += 2 * LANES
-            store(sums, one * width + unit, first)
-            store(sums, other * width + unit, second)
+    values, rows, firsts = _list_inputs(cells, depth, width)
+    sums = np.empty(smaller * smaller * width, np.int32)
+    for cell in range(smaller * smaller):
+        for unit in range(0, width, LANES):
+            store(sums, cell * width + unit, load(biases, unit))
+    # One line of the window and 64 units at a time, so that their weights stay in the first cache.
+    for unit in range(0, width, 2 * LANES):
+        for line in range(window):
+            for y in range(smaller):
+                for x in range(smaller):
+                    cell = (y * stride + line) * grid + x * stride
+                    origin = (line * window - cell) * depth * width + unit
+                    start, end = firsts[uint64(cell)], firsts[uint64(cell + window)]
+                    at = (y * smaller + x) * width + unit
+                    low = load(sums, at)
+                    if unit + LANES == width:
+                        for i in range(start, end, 2):
+                            a, b = origin + rows[uint64(i)], origin + rows[uint64(i + 1)]
+                            low = add_rows(low, load(weights, a), load(weights, b), values, i)
+                    else:
+                        high = load(sums, at + LANES)
+                        for i in range(start, end, 2):
+                            a, b = origin + rows[uint64(i)], origin + rows[uint64(i + 1)]
+                            low = add_rows(low, load(weights, a), load(weights, b), values, i)
+                            a, b = a + LANES, b + LANES
+                            high = add_rows(high, load(weights, a), load(weights, b), values, i)
+                        store(sums, at + LANES, high)
+                    store(sums, at, low)
     return sums, smaller
 
 

@@ -11,10 +11,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..kernels.constants import LANES, Output
+from ..kernels.constants import LANES, ROW_ORDER, Output
 from ..kernels.loader import kernels
 from .features import require_trees_fit, weighted_code_planes
-from .stage import Stage, require, require_number, require_table
+from .stage import Stage, aligned, require, require_number, require_table
 
 OUTPUT_ONE = 4096
 FACE_OUTPUTS = tuple(output.name.lower() for output in Output)
@@ -79,6 +79,17 @@ class RefinedForest(Stage):
     def _positions(self) -> np.ndarray:
         return flat_positions(self.trees, self.side)
 
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        """The weights as the kernel reads them: in each layer, a row for each input."""
+        rows, start, depth = [], 0, LANES
+        for window, _, width, _ in self.layers.tolist():
+            end = start + window * window * depth * width
+            blocks = self.weights[start:end].reshape(width // LANES, -1, LANES, 2)
+            rows.append(blocks.transpose(1, 3, 0, 2).take(ROW_ORDER, axis=3).ravel())
+            start, depth = end, width
+        return aligned(np.concatenate(rows))
+
     def describe(self) -> str:
         grid, _, per_cell, _ = self.trees.shape
         return (
@@ -96,7 +107,7 @@ class RefinedForest(Stage):
             self.leaves,
             self.cell_biases,
             self.layers,
-            self.weights,
+            self._rows,
             self.biases,
             len(self.outputs),
         )

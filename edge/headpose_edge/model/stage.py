@@ -7,6 +7,8 @@ import numpy as np
 
 from ..errors import ModelError
 
+_CACHE_LINE = 64
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:
@@ -39,6 +41,15 @@ class ClassStage(Stage):
 
     def classify(self, patch: np.ndarray) -> Verdict:
         raise NotImplementedError
+
+
+def aligned(table: np.ndarray) -> np.ndarray:
+    """A read-only copy that starts a cache line. A vector load that straddles two costs double."""
+    spare = np.empty(table.nbytes + _CACHE_LINE, np.uint8)
+    copy = spare[-spare.ctypes.data % _CACHE_LINE :][: table.nbytes].view(table.dtype)
+    copy[:] = table.ravel()
+    copy.flags.writeable = False
+    return copy.reshape(table.shape)
 
 
 def require(condition: object, problem: str) -> None:
