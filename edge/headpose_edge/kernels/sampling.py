@@ -8,6 +8,7 @@ from numba import float64, int32, int64, uint8, uint16, uint32, uint64
 from .jit import export, helper, reads
 
 _STRIP_VALUES = 6000  # rows are reduced several at a time, as many as stay in the first cache
+_CONTRAST_OVER_TOLERANCE = 12
 
 
 @helper
@@ -178,3 +179,21 @@ def shrink(
             pair, across = int64(pairs[i]), int64(weights[i])
             line[i] = uint32((pair & 65535) * (128 - across) + (pair >> 16) * across + 8192) >> 14
     return out
+
+
+@export(reads(uint8, 2), reads(uint8, 2), int64)
+def find_changes(before: np.ndarray, after: np.ndarray, tolerance: int) -> np.ndarray:
+    """The flat indices at which two pictures of one shape differ by more than `tolerance`.
+
+    A dim picture is allowed less, so that its changes are not missed.
+    """
+    old, new = np.frombuffer(before, np.uint8), np.frombuffer(after, np.uint8)
+    darkest, brightest = uint8(255), uint8(0)
+    for i in range(len(old)):
+        darkest, brightest = min(darkest, old[i]), max(brightest, old[i])
+    tolerance = min(tolerance, int64(brightest - darkest) // _CONTRAST_OVER_TOLERANCE)
+    changes, count = np.empty(len(old), np.int32), 0
+    for i in range(len(old)):
+        changes[uint64(count)] = i
+        count += abs(int64(old[i]) - int64(new[i])) > tolerance
+    return changes[:count]

@@ -18,7 +18,7 @@ from .bprl import BprlForest
 from .cascade import Cascade
 from .mblbp import MblbpForest
 from .refined import EYE_OUTPUTS, FACE_OUTPUTS, RefinedForest
-from .stage import ClassStage, Stage, require
+from .stage import ClassStage, Stage, aligned, require
 
 FORMAT = "headpose-forest"
 VERSION = 2
@@ -35,7 +35,6 @@ _KINDS_BY_ROLE = {
     "pose": ("refined", "mblbp", "bprl"),
     "eyes": ("refined",),
 }
-_CACHE_LINE = 64
 _DIGEST_BYTES = 32
 _Length = Annotated[int, msgspec.Meta(ge=0, le=MAX_BYTES)]
 
@@ -200,9 +199,4 @@ def _read_table(name: str, table: object) -> object:
         and prod(max(length, 1) for length in table.shape) <= MAX_BYTES,
         f"{name} does not match its shape",
     )
-    # A vector load that straddles two cache lines costs double.
-    spare = np.empty(len(table.data) + _CACHE_LINE, np.uint8)
-    aligned = spare[-spare.ctypes.data % _CACHE_LINE :][: len(table.data)]
-    aligned[:] = np.frombuffer(table.data, np.uint8)
-    aligned.flags.writeable = False
-    return aligned.view(table.type).reshape(table.shape)
+    return aligned(np.frombuffer(table.data, table.type).reshape(table.shape))

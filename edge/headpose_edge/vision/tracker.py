@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..face import Face
 from ..model.format import Model
+from .change import Watch
 from .pipeline import Pipeline, is_another_head, is_plausible
 from .pose import NUDGES
 from .reading import Reading, read_one
@@ -50,6 +51,7 @@ class Tracker(Pipeline):
         self._lost: list[Track] = []
         self._size = (0, 0)
         self._parts: list[list[float]] = []
+        self._watches: dict[int, Watch] = {}  # by part, while the scene is empty
         self._next_part = 0
         self._parts_due = 0.0
         self._searched_whole = 0.0
@@ -69,6 +71,7 @@ class Tracker(Pipeline):
             self._size = (raster.width, raster.height)
             self._parts = self._search.plan(raster)
             self._seen, self._lost, self._parts_due = [], [], len(self._parts)
+            self._watches.clear()
         if self._seen or self._lost:
             self._follow(raster)
         self._search_due_parts(raster, elapsed)
@@ -158,15 +161,25 @@ class Tracker(Pipeline):
         self._parts_due %= 1
         if not due or len(self._seen) >= self.settings.max_faces:
             return
-        if due == len(parts) or self._now - self._searched_whole > _WHOLE_SEARCH_EVERY:
-            chosen, effort, self._searched_whole = parts, 1.0, self._now
-        else:
-            turns = sorted((self._next_part + i) % len(parts) for i in range(due))
-            chosen, effort = [parts[i] for i in turns], _PART_EFFORT
+        turns = sorted((self._next_part + i) % len(parts) for i in range(due))
         self._next_part = (self._next_part + due) % len(parts)
+        if not (self._seen or self._lost):
+            turns = [turn for turn in turns if self._needs_search(raster, turn)]
+        if len(turns) == len(parts) or self._now - self._searched_whole > _WHOLE_SEARCH_EVERY:
+            chosen, effort, self._searched_whole = parts, 1.0, self._now
+        elif turns:
+            chosen, effort = [parts[turn] for turn in turns], _PART_EFFORT
+        else:
+            return
         known = [track.reading for track in self._seen]
         for reading in self._find(raster, chosen, known, effort):
             self._see(self._claim(reading), reading)
+            self._watches.clear()
+
+    def _needs_search(self, raster: Raster, turn: int) -> bool:
+        if turn not in self._watches:
+            self._watches[turn] = Watch(smallest_face=self._parts[0][0])
+        return self._watches[turn].needs_search(raster, self._now)
 
     def _claim(self, reading: Reading) -> Track:
         """The lost track that this face most likely is, or a new one."""
