@@ -58,6 +58,19 @@ def load(typing: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
+def load_two(typing: Any, array: Any, start: Any) -> Any:
+    """array[start] and array[start + 1] in one load, as the low and high half of one number."""
+    both = types.Integer.from_bitwidth(2 * array.dtype.bitwidth, signed=False)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values, 2)
+        number = context.get_value_type(both)
+        return builder.load(builder.bitcast(address, number.as_pointer()), align=1)
+
+    return both(array, types.int64), build
+
+
+@intrinsic
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     """array.flat[start : start + 32] = lanes"""
 

@@ -6,6 +6,7 @@ import numpy as np
 from numba import float64, int32, int64, uint8, uint16, uint32, uint64
 
 from .jit import export, helper, reads
+from .lanes import load_two
 
 _STRIP_VALUES = 6000  # rows are reduced several at a time, as many as stay in the first cache
 _CONTRAST_OVER_TOLERANCE = 12
@@ -101,10 +102,9 @@ def _blend(
     quads = np.empty(count, np.uint32)
     for i in range(count):
         quads[i] = (ys[i] >> 12) * width + (xs[i] >> 12)
-    beside, below, diagonal = data[1:], data[width:], data[width + 1 :]
     for i in range(count):
-        at = quads[i]
-        quads[i] = data[at] | beside[at] << 8 | below[at] << 16 | diagonal[at] << 24
+        at = int64(quads[i])
+        quads[i] = load_two(data, at) | load_two(data, at + width) << 16
     flat = np.frombuffer(out, np.uint8)
     for i in range(count):
         quad, across, down = int64(quads[i]), xs[i] >> 5 & 127, ys[i] >> 5 & 127
@@ -165,7 +165,6 @@ def shrink(
         x = int(128 * min(max((i - margin + 0.5) * ratio - 0.5, 0), columns - 1))
         lefts[i], weights[i] = x >> 7, x & 127
     mixed = np.zeros(columns + 1, np.uint16)
-    beside = mixed[1:]
     pairs = np.empty(out.shape[1], np.uint32)
     for row in range(out.shape[0]):
         y = int(128 * min(max((row - margin + 0.5) * ratio - 0.5, 0), rows - 1))
@@ -173,7 +172,7 @@ def shrink(
         for i in range(columns):
             mixed[i] = upper[i] * (128 - down) + lower[i] * down
         for i in range(len(pairs)):
-            pairs[i] = mixed[lefts[i]] | beside[lefts[i]] << 16
+            pairs[i] = load_two(mixed, int64(lefts[i]))
         line = out[row]
         for i in range(len(line)):
             pair, across = int64(pairs[i]), int64(weights[i])
@@ -191,9 +190,9 @@ def find_changes(before: np.ndarray, after: np.ndarray, tolerance: int) -> np.nd
     darkest, brightest = uint8(255), uint8(0)
     for i in range(len(old)):
         darkest, brightest = min(darkest, old[i]), max(brightest, old[i])
-    tolerance = min(tolerance, int64(brightest - darkest) // _CONTRAST_OVER_TOLERANCE)
+    limit = min(tolerance, int64(brightest - darkest) // _CONTRAST_OVER_TOLERANCE)
     changes, count = np.empty(len(old), np.int32), 0
     for i in range(len(old)):
         changes[uint64(count)] = i
-        count += abs(int64(old[i]) - int64(new[i])) > tolerance
+        count += abs(int64(old[i]) - int64(new[i])) > limit
     return changes[:count]
