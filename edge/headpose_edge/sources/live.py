@@ -8,11 +8,12 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from queue import Empty, SimpleQueue
 
 from .repeats import Repeats
 from .settings import CameraSettings
 from .source import Box, Frame, Source, State
-from .strobe import Strobe
+from .strobe import Strobe, sample_of
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,9 @@ class LiveSource(Source):
         self.settings = settings
         self.fov = settings.fov or self.fov
         self.state = "starting"
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        self._doorbell: SimpleQueue[None] = SimpleQueue()  # lighter than a Condition
+        self._closed = threading.Event()
         self._newest: Frame | None = None  # waiting for the consumer
         self._lent: Frame | None = None  # in the consumer's hands
         self._held: list[Frame] = []  # read, and not yet released
@@ -81,7 +84,6 @@ class LiveSource(Source):
         self._opened_at = 0.0
         self._failures = 0
         self._call_deadline = float("inf")
-        self._closed = False
         self._thread = threading.Thread(target=self._keep_running, name="camera", daemon=True)
         self._thread.start()
 
@@ -90,21 +92,25 @@ class LiveSource(Source):
         return time.monotonic() > self._call_deadline
 
     def frames(self) -> Iterator[Frame | None]:
-        while not self._closed:
-            with self._changed:
-                self._lent = None
-                self._changed.notify_all()
-                self._changed.wait_for(lambda: self._newest or self._closed, IDLE_SECONDS)
-                if self._closed:
+        while not self._closed.is_set():
+            self._lent = None
+            try:
+                self._doorbell.get(timeout=IDLE_SECONDS)
+                has_rung = True
+            except Empty:
+                has_rung = False
+            with self._lock:
+                if self._closed.is_set():
                     return
                 frame, self._lent, self._newest = self._newest, self._newest, None
-                if frame is None:
-                    self._notice_silence()
-                else:
+                if frame is not None:
                     self.state, self.problem = "ok", None
             if frame is not None:
                 self._orient(frame, self._camera.fov)
-            yield frame
+                yield frame
+            elif not has_rung:  # a ring may outlast its frame
+                self._notice_silence()
+                yield None
 
     def describe(self) -> str:
         return self._camera.name
@@ -115,9 +121,10 @@ class LiveSource(Source):
             self._camera.expose_for(self._lent, box, self.settings.face_exposure)
 
     def close(self) -> None:
-        with self._changed:
-            self._closed, self._lent = True, None
-            self._changed.notify_all()
+        with self._lock:
+            self._closed.set()
+            self._lent = None
+        self._doorbell.put(None)
         self._thread.join(CLOSE_SECONDS)
 
     def _notice_silence(self) -> None:
@@ -130,24 +137,25 @@ class LiveSource(Source):
     def _report(self, state: State, problem: str) -> None:
         if state == "absent" and self._last_frame_at is not None:
             state = "unplugged"
-        with self._changed:
+        with self._lock:
             self._newest = None
             self.state, self.problem = state, f"{self._camera.name}: {problem}"
 
     def _keep_running(self) -> None:
-        while not self._closed:
+        while not self._closed.is_set():
             try:
                 self._call(self._camera.open, OPEN_LIMIT_SECONDS)
                 self._opened_at = time.monotonic()
-                while not self._closed:
+                while not self._closed.is_set():
                     self._call(self._fetch, CALL_LIMIT_SECONDS)
             except Fault as fault:
                 self._report(fault.state, str(fault))
             except Exception as error:  # drivers raise anything, and this thread must live on
                 self._report("absent", f"{type(error).__name__}: {' '.join(str(error).split())}")
-            with self._changed:
+            with self._lock:
                 self._newest = None
-                self._changed.wait_for(lambda: self._lent is None)  # closing unmaps its pixels
+            while self._lent is not None:  # closing unmaps its pixels
+                time.sleep(0.01)
             for step in (self._release_unused, self._camera.close):
                 try:
                     self._call(step, CALL_LIMIT_SECONDS)
@@ -155,26 +163,28 @@ class LiveSource(Source):
                     log.debug("%s did not close cleanly", self._camera.name, exc_info=True)
             pause = RETRY_SECONDS[min(self._failures, len(RETRY_SECONDS) - 1)]
             self._failures += 1
-            with self._changed:
-                self._changed.wait_for(lambda: self._closed, pause)
+            self._closed.wait(pause)
 
     def _fetch(self) -> None:
         frame = self._camera.read()
         self._held.append(frame)
         self._failures = 0
-        if not (self._strobe.is_unlit(frame.pixels) or self._is_frozen(frame)):
+        sample, is_news = sample_of(frame.pixels), False
+        if not (self._strobe.is_unlit(sample) or self._is_frozen(frame, sample)):
             now = time.monotonic()
-            with self._changed:
+            with self._lock:
                 is_first = (self._last_frame_at or 0) < self._opened_at
                 self._interval = _FIRST_INTERVAL if is_first else now - (self._last_frame_at or 0)
+                is_news = self._newest is None
                 self._newest, self._last_frame_at = frame, now
-                self._changed.notify_all()
         self._release_unused()
+        if is_news:  # last, so that the consumer does not wake only to wait for the GIL
+            self._doorbell.put(None)
 
-    def _is_frozen(self, frame: Frame) -> bool:
+    def _is_frozen(self, frame: Frame, sample: bytes) -> bool:
         may_be_still = self._camera.repeats_still_scenes and not self._sees_face
         limit = STILL_SCENE_SECONDS if may_be_still else REPEAT_SECONDS
-        overdue = self._repeats.seconds_unchanged(frame) - limit
+        overdue = self._repeats.seconds_unchanged(frame, sample) - limit
         if overdue < 0:
             return False
         problem = "it repeats one picture; restart the camera"
@@ -184,7 +194,7 @@ class LiveSource(Source):
         return True
 
     def _release_unused(self) -> None:
-        with self._changed:
+        with self._lock:
             used = [frame for frame in (self._newest, self._lent) if frame is not None]
         unused = [frame for frame in self._held if frame not in used]
         self._held = used

@@ -14,7 +14,7 @@ from .pacer import Pacer
 from .pictures import is_picture, list_pictures, read_picture
 from .settings import CameraSettings
 from .source import Frame, Source
-from .strobe import WINDOW, Strobe
+from .strobe import WINDOW, Strobe, sample_of
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +94,9 @@ class Video(Recording):
         frames = self._timed()
         opening = deque(islice(frames, WINDOW))
         for frame in opening:  # so that even the first unlit frames are known
-            strobe.is_unlit(frame.pixels)
+            strobe.is_unlit(sample_of(frame.pixels))
         for frame in chain((opening.popleft() for _ in range(len(opening))), frames):
-            if not strobe.is_unlit(frame.pixels):
+            if not strobe.is_unlit(sample_of(frame.pixels)):
                 yield frame
 
     def _timed(self) -> Iterator[Frame]:

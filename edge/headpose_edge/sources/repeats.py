@@ -11,11 +11,10 @@ class Repeats:
         self._checksum: int | None = None
         self._since = 0.0
 
-    def seconds_unchanged(self, frame: Frame) -> float:
+    def seconds_unchanged(self, frame: Frame, sample: bytes) -> float:
         """A sensor's noise changes every frame, unless it sees only black or only white."""
-        sample = frame.pixels[::16, ::16]
-        previous, self._sample = self._sample, sample.tobytes()
-        if self._sample != previous or (sample == sample[0, 0]).all():
+        previous, self._sample = self._sample, sample
+        if sample != previous or not sample.strip(sample[:1]):
             self._checksum = None
             return 0.0
         checksum = zlib.crc32(frame.pixels.tobytes())
