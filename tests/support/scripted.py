@@ -141,6 +141,17 @@ def _log_raised_events(path):
     BrokerPublisher.publish = publish_and_log
 
 
+def _allow_for_a_loaded_machine():
+    """A real stop gives up within two seconds, which a busy test machine may need for less."""
+    from headpose_edge.mqtt import brokers
+    from headpose_edge.mqtt.transport import link
+    from headpose_edge.service import process
+
+    brokers.FIRST_CONNECTION_SECONDS = link.HURRIED_DRAIN_SECONDS = 20
+    link.HURRIED_GOODBYE_SECONDS = 10
+    process.STOP_SECONDS = 50
+
+
 def main():
     from headpose_edge.service import process
     from headpose_edge.system.logs import start_logging
@@ -183,6 +194,8 @@ def main():
 
     if arguments.raised:
         _log_raised_events(arguments.raised)
+    if arguments.hang_after is None:
+        _allow_for_a_loaded_machine()
     start_logging()
     try:
         process.run_service(

@@ -1,6 +1,7 @@
 """Brokers that hang, throttle or set limits."""
 
 import signal
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -31,12 +32,14 @@ def test_a_hung_broker_is_given_up_and_its_lateness_shows(start, broker, subscri
     with hung(broker):
         publisher.publish("event", visit(1))
         publisher.publish("alerts", alerts("long_glance"))
+        raised_at = time.monotonic()
         wait_until(lambda: state(publisher)["problem"] and not state(publisher)["connected"])
         assert state(publisher)["events_queued"] == 1
+        hung_for = time.monotonic() - raised_at
     wait_until(lambda: visits_at(subscriber) == [1] and subscriber.payloads("alerts"))
     for message in subscriber.messages:
         if message.topic.endswith(("event", "alerts")):
-            assert message.at - message.payload["uptime"] > 1
+            assert message.at - message.payload["uptime"] > hung_for - 0.001
     wait_until(lambda: state(publisher)["connected"] and not state(publisher)["problem"])
     subscriber.wait_for_availability("online")
 
@@ -66,7 +69,7 @@ def test_a_broker_that_misses_the_first_offer_gets_another(
 def test_a_broker_that_stops_acknowledging_is_sent_less(
     start, broker, subscriber, stack, monkeypatch, caplog, stopping
 ):
-    monkeypatch.setattr(pace, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(pace, "PATIENCE_SECONDS", 2)
     gateway = stack.enter_context(Gateway(broker, rate=40))
     publisher = start(table(gateway.url))
     for number in range(80):

@@ -28,7 +28,7 @@ _FIRST_RETRY_SECONDS = 0.1
 _LONGEST_RETRY_SECONDS = 4.0
 _LONGEST_REFUSED_RETRY_SECONDS = 30.0
 _STUCK_SECONDS = 300.0  # far longer than a name look-up and the handshakes take to time out
-HURRIED_DRAIN_SECONDS = 0.4
+HURRIED_DRAIN_SECONDS = 0.7  # the last events go by way of the card
 HURRIED_GOODBYE_SECONDS = 0.3
 _GOODBYE_SECONDS = 5.0
 
