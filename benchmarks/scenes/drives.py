@@ -13,7 +13,7 @@ from .photos import LIGHTS, Library, Photo, expose, paste_head, paste_thing, rea
 SIZE = (640, 400)
 SECONDS = 300
 ON_TIME = 0.5
-HANDOVER_SECONDS = 12  # that a driver who boards second may wait for the role
+SETTLING_SECONDS = (2, 12)  # allowed for finding a driver who boards first, or second
 _DUE = {"glance": ("long_glance", 3), "duck": ("long_glance", 3), "closure": ("eyes_closed", 2)}
 _TURN_A_SECOND = 200  # degrees
 _DUCK_SECONDS = 0.8  # to sink by a third of a metre
@@ -24,7 +24,7 @@ _ACTS = {
     "mirror": (8, 0.5, 1.3),
     "look": (1, 1.3, 2.2),
     "glance": (1.6, 3.5, 6),
-    "duck": (0.3, 4.2, 5),
+    "duck": (0.3, 4.4, 5.2),
     "closure": (1, 3, 5),
     "lean": (1, 3, 8),
     "hand": (0.5, 1.5, 3.5),
@@ -76,6 +76,7 @@ class Drive:
             place = (320 - side * random.uniform(180, 240), random.uniform(150, 230))
             size = self._size * random.uniform(0.7, 0.87)
             self._passengers.append((self._any(library.strangers), *place, size, boards_at))
+        self._settled_at = self.boards_at + SETTLING_SECONDS[self.boards_at > 0]
         self._lean_in_at = random.uniform(30, 250)  # the last passenger, for 6 s
 
         self.acts: list[Act] = []
@@ -96,7 +97,7 @@ class Drive:
             )
         self._smiles = [p for p in photos if "smiling_front" in p.path.parts]
         photos = [p for p in photos if "smiling" not in p.path.parent.name]
-        awake = [p for p in photos if (p.eyes_closed or 0) <= 0.6]
+        awake = [p for p in photos if p.is_awake]
         mounts = [p for p in awake if abs(p.yaw) <= 35 and -30 <= p.pitch <= 20]
         self.road = self._any(mounts or [min(photos, key=lambda p: abs(p.yaw))])
         self._turns = {p: turn_between(self.road, p) for p in photos}
@@ -108,7 +109,7 @@ class Drive:
         lacks = {"mirror": self._aside, "look": self._aside, "glance": self._aside + self._down}
         lacks |= {"closure": self.road.eyes, "laugh": self._smiles}
         odds = np.array([chance * bool(lacks.get(kind, 1)) for kind, (chance, *_) in _ACTS.items()])
-        now = self.boards_at + HANDOVER_SECONDS * bool(self.boards_at)
+        now = self.boards_at and self._settled_at
         while (now := self._watch_road(now)) < SECONDS - 10:
             kind = str(self._random.choice(list(_ACTS), p=odds / odds.sum()))
             start, length = now, self._random.uniform(*_ACTS[kind][1:])
@@ -191,9 +192,7 @@ class Drive:
             alerts += [
                 (e["alert"], e["seconds"]) for e in now.events if e["type"] == "alert_started"
             ]
-            if now.subject and now.seconds >= self.boards_at + HANDOVER_SECONDS * bool(
-                self.boards_at
-            ):
+            if now.subject and now.seconds >= self._settled_at:
                 x, _, size, _ = now.subject.box
                 is_wrong = abs(x + size / 2 - self.driver_at(now.seconds)[0]) > 0.8 * self._size
                 counts["wrong seconds"] += is_wrong / self.fps

@@ -24,6 +24,10 @@ class Photo(NamedTuple):
     eyes_closed: float | None
     eyes: tuple[tuple[float, float], ...]  # their centres, where they can be seen
 
+    @property
+    def is_awake(self) -> bool:
+        return (self.eyes_closed or 0) <= 0.3
+
 
 class Library:
     """`split` is "test", or "train" for tuning. All labels are model-labelled."""
@@ -34,7 +38,7 @@ class Library:
         self.clutter = sorted((data / "backgrounds" / clutter).iterdir())
         heads = [p for row, p in _read(data / "heads", split) if row["other_faces"] == "0"]
         level = [p for p in heads if abs(p.pitch) < 20 and abs(p.yaw) < 35]
-        self.strangers = [p for p in level if (p.eyes_closed or 0) <= 0.3]
+        self.strangers = [p for p in level if p.is_awake]
         self.sleepers = [p for p in level if (p.eyes_closed or 0) >= 0.97 and p.eyes]
         self.turners = _grouped(  # one person on one day, in 93 poses
             (Path(row["file"]).name[:9], p) for row, p in _read(data / "pointing04", split)

@@ -22,6 +22,7 @@ from collections import Counter
 from typing import Any
 
 from .settings import AttentionSettings
+from .zones import Zones
 
 Event = dict[str, Any]
 
@@ -76,7 +77,7 @@ def explain(event: Event, settings: AttentionSettings) -> str:
         how = {
             "out_of_sight": "ducked or turned out of sight",
             "eyes_lowered": "had shut or lowered eyes",
-        }.get(cause or "", f"faced {event['zone'] or 'away'}")
+        }.get(cause or "", f"faced {_zones_faced(event, settings)}")
         return f"Off the road for {limits.long_glance_seconds:g} s: the driver {how}."
     return {
         ACCUMULATED_GLANCES: f"Glances added up to {limits.accumulated_seconds:g} s "
@@ -86,3 +87,14 @@ def explain(event: Event, settings: AttentionSettings) -> str:
         CANNOT_MONITOR: f"The picture was {cause} for {limits.cannot_monitor_seconds:g} s.",
         CAMERA_FAULT: f"The camera was {cause}: {event.get('problem') or 'no frames came'}.",
     }[event["alert"]]
+
+
+def _zones_faced(glance: Event, settings: AttentionSettings) -> str:
+    limits, zones = settings.vehicle, Zones(settings)
+    faced = [
+        zone.name
+        for seconds, yaw, pitch, _ in glance["trace"]
+        if seconds >= -limits.long_glance_seconds and (zone := zones.find(yaw, pitch, None))
+    ]
+    names = [name for name in dict.fromkeys(faced) if name not in limits.road_zones]
+    return ", then ".join(names) or "away"

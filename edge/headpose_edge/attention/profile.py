@@ -74,12 +74,18 @@ class Profile:
         return [calibration.apply(face, classes) for face in seen] if calibration else seen
 
     def _read_eyes(self, subject: Face | None) -> str:
-        reading, is_ahead = None, False
-        yaw = (subject and subject.yaw) or 0.0
-        if subject and subject.confidence >= DOUBTFUL_BELOW and abs(yaw) < _MOST_EYE_YAW:
-            reading = subject.eyes_closed
-            is_ahead = max(abs(yaw), abs(subject.pitch or 0.0)) < _AHEAD_DEGREES
-        self._eyes.update(reading, self._context.step, is_ahead)
+        step = self._context.step
+        yaw, pitch = (subject.yaw or 0.0, subject.pitch or 0.0) if subject else (0.0, 0.0)
+        if (
+            subject is None
+            or subject.eyes_closed is None
+            or subject.confidence < DOUBTFUL_BELOW
+            or abs(yaw) > _MOST_EYE_YAW
+        ):
+            self._eyes.miss(step)
+        else:
+            is_ahead = max(abs(yaw), abs(pitch)) < _AHEAD_DEGREES
+            self._eyes.see(subject.eyes_closed, yaw, pitch, step, is_ahead)
         return self._eyes.state
 
     def _follow(self, observation: Observation, view: View | None) -> Person | None:

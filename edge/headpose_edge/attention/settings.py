@@ -109,8 +109,8 @@ _PROFILE_ZONES: dict[str | None, dict[str, ZoneSettings]] = {
     "kiosk": {"screen": structs.replace(_AHEAD, enter_seconds=0.5, leave_seconds=0.5)},
 }
 
-# What a profile changes in other tables, unless the user sets it. At 3 m a face is 0.06 of the
-# picture's height on Camera Module 2, the widest of the official cameras with a standard lens.
+# What a profile changes in other tables, unless the user sets it. A kiosk looks for faces down
+# to 20 pixels of 720, about the smallest that the model finds.
 PROFILE_DEFAULTS: dict[str, dict[str, dict[str, float]]] = {
     "kiosk": {"vision": {"min_face": 0.028}, "camera": {"width": 1280}},
 }

@@ -1,8 +1,10 @@
 """Small checked files in the state folder, written off the frame loop."""
 
 import logging
+import threading
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any, Generic, TypeVar
@@ -17,6 +19,7 @@ log = logging.getLogger(__name__)
 Value = TypeVar("Value", bound=msgspec.Struct)
 
 VERSION = 2  # version 1 had no checksum
+RETRY_SECONDS = 10.0
 _MOST_BYTES = 4096
 _WRITER = ThreadPoolExecutor(1, "state")
 
@@ -27,7 +30,8 @@ class StoredFile(Generic[Value]):
     def __init__(self, folder: Path | None, name: str, kind: type[Value]) -> None:
         self._path = folder / name if folder else None
         self._kind = kind
-        self._is_unread = False
+        self._wanted: Value | None = None
+        self._is_unread = self._is_waiting = False
         self.problem: str | None = None
 
     def load(self) -> Value | None:
@@ -48,8 +52,14 @@ class StoredFile(Generic[Value]):
         return None
 
     def store(self, value: Value | None) -> Future[None]:
-        """Replace or remove the file. The future raises InputError if that fails."""
-        return _WRITER.submit(self._write, value)
+        """Replace or remove the file. The future raises InputError if the first try fails."""
+        self._wanted = value
+        return _WRITER.submit(self._write)
+
+    def _retry(self) -> None:
+        self._is_waiting = False
+        with suppress(RuntimeError):  # the process is ending
+            _WRITER.submit(self._write)
 
     def _decode(self, data: bytes) -> Value:
         fields = msgspec.json.decode(data, type=dict[str, Any])
@@ -66,8 +76,9 @@ class StoredFile(Generic[Value]):
             self.store(value)
         return value
 
-    def _write(self, value: Value | None) -> None:
-        if (path := self._path) is None:
+    def _write(self) -> None:
+        path, value = self._path, self._wanted
+        if path is None:
             return
         try:
             if self._is_unread and path.exists():  # a newer release may want it back
@@ -80,7 +91,11 @@ class StoredFile(Generic[Value]):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, msgspec.json.encode(fields | {"crc32": _checksum(fields)}))
         except OSError as error:
-            self._report(f"cannot write {path}: {error.strerror}; the change is lost at a restart")
+            self._report(f"cannot write {path}: {error.strerror}; the change is not stored yet")
+            if not self._is_waiting:
+                self._is_waiting, timer = True, threading.Timer(RETRY_SECONDS, self._retry)
+                timer.daemon = True
+                timer.start()
             raise InputError(self.problem) from error
         self.problem = None
 

@@ -8,6 +8,7 @@ import pytest
 from headpose_edge.attention import stored
 from headpose_edge.errors import InputError
 from support import needs
+from support.broker import wait_until
 from support.scenes import Scene, face, seen_from, wait_for_the_disk
 
 STORED = needs.ROOT / "tests/fixtures/calibration-v1.json"
@@ -170,12 +171,16 @@ def test_an_unreadable_file_is_reported_and_never_destroyed(tmp_path, content, m
     assert (tmp_path / "calibration.json.unread").read_bytes() == content
 
 
-def test_an_unwritable_folder_is_reported_and_the_calibration_still_applies(tmp_path):
+def test_an_unwritable_folder_is_reported_and_tried_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "RETRY_SECONDS", 0.05)
     (tmp_path / "file").touch()
     scene = Scene(folder=tmp_path / "file" / "state")
     with pytest.raises(InputError, match="cannot write"):
         scene.calibrate(face(30))
     assert scene.last.as_json()["yaw"] == 0
+    (tmp_path / "file").unlink()
+    wait_until(lambda: calibration(scene)["problem"] is None)
+    assert calibration(Scene(folder=tmp_path / "file" / "state"))["yaw"] == 30
 
 
 def test_frames_go_on_while_the_disk_is_stuck(tmp_path, monkeypatch):

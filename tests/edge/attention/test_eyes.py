@@ -29,9 +29,15 @@ def test_lowered_eyes_are_off_the_road():
 
 def test_eyes_that_rest_anywhere_up_to_0_6_raise_nothing():
     scene = Scene("vehicle", fps=10)
-    for usual in (0.05, 0.55, 0.2, 0.6, 0.0, 0.5):
-        scene.play(20, eyes(usual, 0.1))
+    for usual, pitch in [(0.05, 0), (0.6, -9), (0.2, 0), (0.45, 0), (0.6, 0), (0.0, 8)] * 2:
+        scene.play(20, eyes(usual, 0.08, pitch=pitch))
     assert scene.alerts() == []
+
+
+def test_eyes_that_close_slowly_as_the_head_droops_are_an_alert():
+    scene = Scene("vehicle").play(1, eyes(0.05))
+    scene.play(1.5, lambda done: face(0, -15 * done, eyes=0.8 * done))
+    assert "eyes_closed" in scene.play(2.2, eyes(0.8, pitch=-15)).alerts()
 
 
 def test_blinks_raise_nothing_and_are_not_reported_as_closed():
@@ -42,7 +48,7 @@ def test_blinks_raise_nothing_and_are_not_reported_as_closed():
 
 
 def test_a_laugh_is_unknown():
-    scene = Scene("vehicle").play(5, eyes(0.05)).play(3, eyes(0.55, 0.05))
+    scene = Scene("vehicle").play(5, eyes(0.05)).play(3, eyes(0.48, 0.04))
     assert scene.last.eyes == "unknown" and scene.alerts() == []
 
 

@@ -72,6 +72,11 @@ def test_a_doubtful_face_is_never_the_driver():
     assert subjects(scene.play(2).play(10, face(id=7, confidence=0.65))) == {1}
 
 
+def test_one_sure_frame_does_not_make_a_bracket_the_driver():
+    scene = cab().play(0.2, face(id=9, x=400, size=200)).play(20, BRACKET)
+    assert subjects(scene, 0.2) == set() and scene.play(1, BRACKET, DRIVER).last.subject.id == 1
+
+
 def test_a_driver_who_is_hard_to_see_earns_the_seat_and_keeps_it_in_profile():
     scene = cab().play(1, face(confidence=0.82)).play(0.2).play(3, face(70, id=2, confidence=0.5))
     assert scene.last.subject.id == 2

@@ -26,6 +26,7 @@ from .trace import Trace
 
 _DOUBT_DEGREES = 10.0  # how far off a first guess of straight ahead may well be
 _FAR_YAW, _FAR_PITCH = 45.0, -35.0
+_DUCK_SECONDS = 0.25  # that a head has been on its way when it goes out of sight
 _STRAY_SECONDS = 1.0  # a face in an empty seat that goes sooner may have been none
 _VIEW_CHECK_SECONDS = 0.25
 _CLEAR_VIEW_SECONDS = 1.0  # so that passing headlights do not end `cannot_monitor`
@@ -73,7 +74,7 @@ class Alerts:
     ) -> float:
         """`driver` is None unless seen in this frame. Returns the time newly off the road."""
         self._now = now
-        self._trace.add(now)
+        self._trace.add(now.seconds, now.subject, eyes)
         if driver and driver.face.yaw is None:
             driver = None
         self._zone = driver.pointing_at.name if driver and driver.pointing_at else None
@@ -125,7 +126,7 @@ class Alerts:
     def _watch_road(self, driver: Person | None, eyes: Eyes, view: View, is_on_road: bool) -> float:
         if driver is None or not is_readable(driver.face):
             if self._seen_for >= _STRAY_SECONDS and self._motion.was_leaving():
-                return self._look_away(self._motion.direction, "out_of_sight")
+                return self._look_away(self._motion.direction, "out_of_sight", lead=_DUCK_SECONDS)
             self._glances.hide(self._context.step)
             return 0.0
         direction = (driver.face.yaw or 0.0, driver.face.pitch or 0.0)
@@ -221,5 +222,5 @@ class Alerts:
                 **fields,
                 zone=self._zone,
                 speed_kmh=kmh and round(kmh, 1),
-                trace=self._trace.before(self._now, span),
+                trace=self._trace.samples(span),
             )

@@ -61,9 +61,13 @@ class Seat:
 
     def fill(self, face: Face, place: Place, step: float) -> None:
         self.face, self.track, self.last, self.empty_for = face, face.id, place, 0.0
-        if step:
+        if step and face.confidence >= _DOUBTFUL:
             self.filled_for += step
             self.usual = self.usual.toward(place, step / min(self.filled_for + step, _USUAL))
+
+    def accepts(self, face: Face) -> bool:
+        """A doubtful face may carry on from a sure one, as a head turns into profile."""
+        return face.confidence >= _DOUBTFUL or self.filled_for >= _STRAY
 
     def distance_to(self, place: Place) -> float:
         """In face sizes, with a change of size counted as a move toward the camera or away."""
@@ -148,7 +152,7 @@ class Seats:
         newcomers = []
         for face in faces:
             place, own = place_of(face, view), by_track.get(face.id)
-            if own and own.distance_to(place) < inf:
+            if own and own.accepts(face) and own.distance_to(place) < inf:
                 own.fill(face, place, step)
             elif is_inside(place, region, view):
                 newcomers.append((face, place))
@@ -162,8 +166,8 @@ class Seats:
             # A region is the driver's alone, so there a seat reaches across it.
             if not (nearest and (apart <= REACH or (region != WHOLE_PICTURE and apart < inf))):
                 nearest = self._add_seat(place) if is_sure else None
-            # A doubtful face may carry on from a sure one, as a head turns into profile.
-            if nearest and (is_sure or (apart <= 1 and nearest.empty_for < 1)):
+            is_continued = nearest and nearest.accepts(face) and max(apart, nearest.empty_for) <= 1
+            if nearest and (is_sure or is_continued):
                 if former := by_track.get(face.id):
                     former.track = None
                 nearest.fill(face, place, step)

@@ -61,7 +61,9 @@ class StraightAhead:
 
     @property
     def progress(self) -> float:
-        return 1.0 if self._anchor else min(self._road.held_for / _SURE, 1.0) if self._road else 0.0
+        if self._anchor:
+            return 1 - max(self._unconfirmed_for, 0.0) / _CONFIRMED
+        return min(self._road.held_for / _SURE, 1.0) if self._road else 0.0
 
     def calibration(self) -> Calibration | None:
         if self._road is None:

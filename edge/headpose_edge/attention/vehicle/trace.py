@@ -3,42 +3,40 @@
 from collections import deque
 from math import ceil
 
+from ...face import Face
 from ..events import SLACK
-from ..eyes import CLOSED, OPEN
-from ..observation import Observation
+from ..eyes import OPEN, Eyes
 
 MOST_SAMPLES = 20
 _SAMPLE_SECONDS = 0.25
 _KEPT = 120
 _LEAD_SECONDS = 2.0
 
-Sample = list[float | None]  # seconds before the alert, yaw, pitch, and 1 for closed eyes
+_Moment = tuple[float, Face | None, int | None]
 
 
 class Trace:
     def __init__(self) -> None:
-        self._kept: deque[Observation] = deque(maxlen=_KEPT)
+        self._kept: deque[_Moment] = deque(maxlen=_KEPT)
+        self._latest: _Moment = (0.0, None, None)
 
-    def add(self, observation: Observation) -> None:
-        if (
-            not self._kept
-            or observation.seconds - self._kept[-1].seconds + SLACK >= _SAMPLE_SECONDS
-        ):
-            self._kept.append(observation)
+    def add(self, seconds: float, driver: Face | None, eyes: Eyes) -> None:
+        closed = 1 if eyes.is_shut else 0 if eyes.state == OPEN else None
+        self._latest = (seconds, driver, closed)
+        if not self._kept or seconds - self._kept[-1][0] + SLACK >= _SAMPLE_SECONDS:
+            self._kept.append(self._latest)
 
-    def before(self, now: Observation, seconds: float) -> list[Sample]:
-        """Evenly spread over `seconds` and a little more, oldest first, ending with `now`."""
-        start = now.seconds - seconds - _LEAD_SECONDS
-        within = [each for each in self._kept if start < each.seconds < now.seconds - 0.1]
+    def samples(self, span: float) -> list[list[float | None]]:
+        """Seconds from now, yaw, pitch and eyes, evenly over `span` and a little more."""
+        now = self._latest[0]
+        within = [each for each in self._kept if 0.1 < now - each[0] < span + _LEAD_SECONDS]
         stride = ceil(len(within) / (MOST_SAMPLES - 1)) or 1
-        return [_sample(each, now.seconds) for each in [*within[::stride], now]]
+        return [
+            [round(seconds - now, 1) + 0.0, *_whole_degrees(face), closed]
+            for seconds, face, closed in [*within[::stride], self._latest]
+        ]
 
 
-def _sample(observation: Observation, end: float) -> Sample:
-    face = observation.subject
+def _whole_degrees(face: Face | None) -> list[int | None]:
     angles = (face.yaw, face.pitch) if face else (None, None)
-    return [
-        round(observation.seconds - end, 1) + 0.0,
-        *(None if angle is None else round(angle) for angle in angles),
-        {OPEN: 0, CLOSED: 1}.get(observation.eyes),
-    ]
+    return [None if angle is None else round(angle) for angle in angles]
