@@ -18,6 +18,7 @@ Angles = tuple[float, float, float]
 _Angle = Annotated[float, Meta(ge=-90, le=90)]
 
 MOST_YAW, MOST_PITCH = 60.0, 45.0  # of a camera's mount
+_CELLS = 200  # across the picture; a head stays in a few, so their lines of sight are kept
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,16 +63,21 @@ def _undoing(yaw: float, pitch: float, roll: float) -> np.ndarray:
     return to_matrix(yaw, pitch, roll).T.copy()
 
 
-@lru_cache(64)
 def moving(start: Place, end: Place, fov: float) -> np.ndarray:
     """How a head's reading turns when the head only moves in the picture.
 
     The model reads a head along the line of sight, so one that leans aside seems to turn.
     """
-    scale = 2 * tan(radians(fov / 2))
+    cells = round(start.x * _CELLS), round(start.y * _CELLS)
+    return _moving(cells, (round(end.x * _CELLS), round(end.y * _CELLS)), fov)
 
-    def line_of_sight(place: Place) -> np.ndarray:
-        x, y = place.x * scale, place.y * scale
+
+@lru_cache(512)
+def _moving(start: tuple[int, int], end: tuple[int, int], fov: float) -> np.ndarray:
+    scale = 2 * tan(radians(fov / 2)) / _CELLS
+
+    def line_of_sight(cell: tuple[int, int]) -> np.ndarray:
+        x, y = cell[0] * scale, cell[1] * scale
         return to_matrix(-degrees(atan(x)), degrees(atan2(y, hypot(1, x))), 0)
 
     return line_of_sight(end).T.dot(line_of_sight(start))

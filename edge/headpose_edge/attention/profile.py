@@ -29,7 +29,7 @@ class Profile:
         """`view` is None while the camera gives no frame."""
         picked = self._pick(seen, view, seconds) if view else None
         faces = self._straighten(seen, picked, view) if view else seen
-        subject = picked and next(face for face in faces if face.id == picked.id)
+        subject = picked and faces[seen.index(picked)]
         self._context.calibrator.update(picked, subject, view, seconds)
         observation = Observation(seconds, faces, seen, subject, eyes=self._read_eyes(subject))
         person = self._follow(observation, view)

@@ -28,7 +28,7 @@ def obstruction(pixels: np.ndarray) -> str | None:
     """`dark`, `covered`, or None for a usable picture. It reads about 9,000 pixels."""
     rows, columns = (np.arange(_SIDE) * length // _SIDE for length in pixels.shape[:2])
     grey = pixels if pixels.ndim == 2 else pixels[:, :, min(1, pixels.shape[2] - 1)]  # green
-    sparse = grey[rows[:, None], columns].reshape(_CELLS, _SAMPLES, _CELLS, _SAMPLES)
+    sparse = grey[rows][:, columns].reshape(_CELLS, _SAMPLES, _CELLS, _SAMPLES)
     cells = sparse.sum(1, np.int16).sum(2) // _SAMPLES**2
     if _nearly_largest(cells) < _DARKEST:
         return "dark"

@@ -127,9 +127,16 @@ def test_two_equal_seats_are_reported_until_one_is_marked():
 def test_the_seat_is_remembered_across_a_restart(tmp_path):
     cab(tmp_path).play(70, DRIVER)
     wait_for_the_disk()
-    scene = cab(tmp_path).play(100, LEANING_IN).play(100, LEANING_IN, DRIVER)
+    scene = cab(tmp_path).play(100, LEANING_IN).play(20, LEANING_IN, DRIVER)
     assert subjects(scene) == {1} and seat(scene)["state"] == "known"
     assert seat(scene)["box"] == pytest.approx([100 / 640, 150 / 480, 120 / 640, 0.25], abs=0.01)
+    assert subjects(scene.play(60, LEANING_IN, DRIVER)) == {1}
+    assert seat(scene)["state"] == "ambiguous"
+
+
+def test_the_driver_takes_the_seat_back_from_a_passenger_who_waited_very_long():
+    scene = Scene("vehicle", fps=2).play(70, DRIVER).play(800, BESIDE)
+    assert subjects(scene.play(10, BESIDE, face(id=3)), 871) == {3}
 
 
 def test_a_calibration_names_the_seat_and_a_reset_forgets_it(tmp_path):

@@ -29,6 +29,7 @@ _FAR_YAW, _FAR_PITCH = 45.0, -35.0
 _DUCK_SECONDS = 0.25  # that a head has been on its way when it goes out of sight
 _STRAY_SECONDS = 1.0  # a face in an empty seat that goes sooner may have been none
 _VIEW_CHECK_SECONDS = 0.25
+_USUAL_VIEW_SECONDS = 3.0  # between checks while the driver is seen
 _CLEAR_VIEW_SECONDS = 1.0  # so that passing headlights do not end `cannot_monitor`
 
 
@@ -67,7 +68,8 @@ class Alerts:
         self._zone: str | None = None
         self._usual_obstruction: str | None = None
         self._seen_for = self._missing_for = 0.0
-        self._obstructed_for = self._clear_for = self._unchecked_for = 0.0
+        self._obstructed_for = self._clear_for = 0.0
+        self._unchecked_for = _USUAL_VIEW_SECONDS
 
     def update(
         self, now: Observation, driver: Person | None, eyes: Eyes, view: View | None, pace: Pace
@@ -181,7 +183,7 @@ class Alerts:
         limits, step = self._context.settings.vehicle, self._context.step
         is_parked = pace is Pace.PARKED and not limits.not_visible_when_parked
         self._unchecked_for += step
-        if is_seen and self._unchecked_for >= _CLEAR_VIEW_SECONDS:
+        if is_seen and self._unchecked_for >= _USUAL_VIEW_SECONDS:
             self._usual_obstruction, self._unchecked_for = view.obstruction(), 0.0
         if is_seen or is_parked or pace is Pace.REVERSING:
             self._seen_for += step * is_seen

@@ -124,6 +124,6 @@ class Motion:
         return (
             hypot(yaw, min(pitch, 0.0)) >= _FAR_DEGREES
             or (abs(yaw) - abs(first_yaw) >= _TURN_DEGREES and abs(yaw) >= 1.5 * _TURN_DEGREES)
-            or dipped / _DUCK_DEGREES + sunk / _DUCK_SIZES >= (1 if pitch < 0 else 1.5)
+            or dipped / _DUCK_DEGREES + sunk / _DUCK_SIZES >= (1 if first_pitch < 8 else 2)
             or aside >= _LUNGE_SIZES
         )

@@ -18,7 +18,7 @@ from .seats import REACH, Seats
 from .straight_ahead import StraightAhead
 
 _FACING_THE_CAMERA = Calibration(0.0, 0.0, 0.0, "guessed")
-_SAMPLE_SECONDS = 0.1
+_SAMPLE_SECONDS = 0.16
 
 
 class Vehicle(Profile):

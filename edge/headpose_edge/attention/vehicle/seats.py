@@ -22,7 +22,7 @@ _CERTAIN = 0.95
 
 # In face sizes. A lean covers up to 1.5, and seats are 3 or more apart.
 _SAME_PLACE = 0.5
-REACH = 1.8
+REACH = 2.0
 _DEPTH = 4.0  # from the camera to the driver
 _MOST_GROWTH = 1.5  # a face in the back is smaller than the driver's by more
 _CLEARLY_LARGER = 1.12
@@ -59,6 +59,10 @@ class Seat:
         self.beside_for = 0.0  # how long it was filled at the same time as the driver's
         self.claimed_for = 0.0  # how long it has had a better claim than the driver's
 
+    @property
+    def is_known(self) -> bool:
+        return self.unrivalled_for >= _KNOWN
+
     def fill(self, face: Face, place: Place, step: float) -> None:
         self.face, self.track, self.last, self.empty_for = face, face.id, place, 0.0
         if step and face.confidence >= _DOUBTFUL:
@@ -92,8 +96,9 @@ class Seats:
     def state(self) -> State:
         if self.driver is None:
             return State.UNKNOWN
-        if self.driver.unrivalled_for >= _KNOWN:
-            return State.KNOWN
+        if self.driver.is_known:
+            is_outsized = any(min(s.claimed_for, s.beside_for) >= _USUAL for s in self._seats)
+            return State.AMBIGUOUS if is_outsized and not self._calibrated_at else State.KNOWN
         return State.AMBIGUOUS if self._has_rival(self.driver) else State.LEARNING
 
     def status(self) -> dict[str, Any]:
@@ -114,8 +119,14 @@ class Seats:
         self._fill(faces, view)
         if self.driver and self.driver.face is None:
             self._reclaim(self.driver)
-        self._choose(0.0 if is_parked else self._context.step)
-        return self.driver.face if self.driver else None
+        if len(self._seats) > 1 or self.driver is None:
+            self._choose()
+        if (driver := self.driver) is None or driver.face is None:
+            return None
+        if not (is_parked or self._has_rival(driver)):
+            driver.unrivalled_for += self._context.step
+            self._remember(driver)
+        return driver.face
 
     def forget_ids(self) -> None:
         self._credit = {}
@@ -128,10 +139,8 @@ class Seats:
 
     def _obey_settings(self, view: View) -> None:
         """A manual calibration names the seat, and the region rules seats out."""
-        calibration, region = (
-            self._context.calibrator.current,
-            self._context.settings.subject.region,
-        )
+        calibration = self._context.calibrator.current
+        region = self._context.settings.subject.region
         place = calibration.place if calibration and calibration.source == "manual" else None
         if place != self._calibrated_at:
             self._calibrated_at = place
@@ -152,14 +161,18 @@ class Seats:
         newcomers = []
         for face in faces:
             place, own = place_of(face, view), by_track.get(face.id)
-            if own and own.accepts(face) and own.distance_to(place) < inf:
+            if own and own.accepts(face) and _is_like(place, own.last):
                 own.fill(face, place, step)
             elif is_inside(place, region, view):
                 newcomers.append((face, place))
         for seat in self._seats:
             seat.empty_for += step if seat.face is None else 0.0
-        self._credit = {face.id: self._earn(face, step) for face, _ in newcomers}
+        if newcomers or self._credit:
+            self._seat_newcomers(newcomers)
 
+    def _seat_newcomers(self, newcomers: list[tuple[Face, Place]]) -> None:
+        step, region = self._context.step, self._context.settings.subject.region
+        self._credit = {face.id: self._earn(face, step) for face, _ in newcomers}
         for face, place in sorted(newcomers, key=lambda each: self._nearest(each[1])[0]):
             apart, nearest = self._nearest(place)
             is_sure = self._credit[face.id] >= _EARNED
@@ -168,8 +181,8 @@ class Seats:
                 nearest = self._add_seat(place) if is_sure else None
             is_continued = nearest and nearest.accepts(face) and max(apart, nearest.empty_for) <= 1
             if nearest and (is_sure or is_continued):
-                if former := by_track.get(face.id):
-                    former.track = None
+                for seat in self._seats:
+                    seat.track = None if seat.track == face.id else seat.track
                 nearest.fill(face, place, step)
 
     def _earn(self, face: Face, step: float) -> float:
@@ -207,8 +220,9 @@ class Seats:
         self._seats.append(Seat(place))
         return self._seats[-1]
 
-    def _choose(self, driven: float) -> None:
-        """`driven` is the frame's time, unless the vehicle is known to be parked."""
+    def _choose(
+        self,
+    ) -> None:
         driver, step = self.driver, self._context.step
         filled = [seat for seat in self._seats if seat.face and seat is not driver]
         if driver is None:
@@ -224,33 +238,29 @@ class Seats:
         if heirs and not self._calibrated_at:
             self.driver = max(heirs, key=lambda seat: seat.usual.size)
             self.driver.claimed_for = 0.0
-            # A known seat takes the role back when it is filled again, and no other does.
-            driver.unrivalled_for *= driver.unrivalled_for >= _KNOWN
-        elif driver.face and not self._has_rival(driver):
-            driver.unrivalled_for += driven
-            self._remember(driver)
+            if self.driver.is_known or not driver.is_known:
+                driver.unrivalled_for = 0.0
 
     def _takes_over(self, seat: Seat, driver: Seat) -> bool:
-        if seat.unrivalled_for >= max(_KNOWN, driver.unrivalled_for) and seat.filled_for > _STEADY:
+        if seat.is_known and not _is_larger(driver, seat):  # it had been given up too soon
             return True
-        is_known = driver.unrivalled_for >= _KNOWN
-        if not is_known and seat.claimed_for:
+        if not driver.is_known and seat.claimed_for:
             # The longer the driver was there first, the likelier it is somebody leaning in.
             head_start = min(driver.filled_for - seat.claimed_for, _KNOWN)
             if seat.claimed_for >= max(min(2 * head_start, 6 + head_start / 6), _STRAY / 2):
                 return True
         if driver.face or seat.filled_for < _STRAY:
             return False
-        return min(driver.empty_for, seat.filled_for) >= self._patience(seat, driver, is_known)
+        return min(driver.empty_for, seat.filled_for) >= self._patience(seat, driver)
 
-    def _patience(self, seat: Seat, driver: Seat, is_known: bool) -> float:
+    def _patience(self, seat: Seat, driver: Seat) -> float:
         """How long the driver's seat must stay empty to have been a mistake, or a moved camera."""
         if driver.filled_for < _STRAY:
             return 1.0
         kmh = self._context.kmh
         if kmh is not None:  # somebody is driving, or else nobody need be
             return _KNOWN if kmh >= self._context.settings.vehicle.glances_above_kmh else inf
-        if is_known:
+        if driver.is_known:
             return 10 * _KNOWN
         is_much_smaller = seat.usual.size * _MOST_GROWTH < driver.usual.size
         return 2 * _KNOWN if is_much_smaller else min(15 * driver.filled_for, 2 * _KNOWN)
@@ -279,3 +289,8 @@ def _is_larger(seat: Seat, driver: Seat) -> bool:
     """Of two who were both there from the start, any lead will do."""
     lead = _CLEARLY_LARGER if driver.filled_for >= _STEADY else 1.02
     return min(seat.usual.size, seat.last.size * _CLEARLY_LARGER) > lead * driver.usual.size
+
+
+def _is_like(place: Place, last: Place) -> bool:
+    """A track that changes size at once has jumped to another face."""
+    return 1 / _MOST_GROWTH <= place.size / last.size <= _MOST_GROWTH
