@@ -37,6 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     from ..service.config.loading import load_config
     from ..service.process import run_service
     from ..sources import address_of
+    from ..sources.pictures import is_picture
     from ..system.logs import start_logging
     from .replay import print_summary, replay
 
@@ -60,7 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
         print("The very first start compiles the kernels, which takes a while.\n", flush=True)
         with _subscriber(HOST, port, arguments.full):
             run_service(lambda: config, Path(state))
-    if address_of(config.camera.source).kind == "recording":
+    kind, target = address_of(config.camera.source)
+    if kind == "recording" and not is_picture(Path(target)):
         print("\n`headpose replay` sums up the same clip:\n")
         folder = Path.cwd() if os.access(".", os.W_OK) else Path(tempfile.mkdtemp())
         print_summary(replay(config, report=folder / _REPORT), config)

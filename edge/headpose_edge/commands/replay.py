@@ -63,6 +63,7 @@ def replay(
     from ..replay.report import render_report
     from ..replay.speed import SpeedLog
     from ..sources import address_of
+    from ..sources.pictures import is_picture
     from ..sources.recorded import open_recording
     from ..system.atomic import write_atomically
     from ..vision.tracker import Tracker
@@ -72,6 +73,8 @@ def replay(
         raise InputError(
             "replay needs a video or a folder; `headpose run` takes cameras and streams"
         )
+    if is_picture(Path(target)) and not Path(target).is_dir():
+        raise InputError("replay needs a video or a folder; `headpose estimate` takes a picture")
     if speed and config.profile != "vehicle":
         raise InputError("--speed does nothing without the vehicle profile; add --profile vehicle")
     speeds = SpeedLog(speed) if speed else None

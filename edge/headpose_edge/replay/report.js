@@ -45,10 +45,10 @@ function box(pen, colour, x, y, width, height) {
   pen.fillRect(x, y, width, height);
 }
 
-function write(pen, colour, text, x, y, align = "left") {
+function write(pen, colour, text, x, y, align = "left", most = undefined) {
   pen.fillStyle = colour;
   pen.textAlign = align;
-  pen.fillText(text, x, y);
+  pen.fillText(text, x, y, most);
 }
 
 // The timeline is a stack of rows. Each paints itself between `top` and `top + height`.
@@ -220,7 +220,8 @@ function drawMap() {
   }
   pen.globalAlpha = 1;
   outlines.forEach(([x, y, wide], place) => {
-    if (pen.measureText(zones[place].name).width < wide - 4) write(pen, INK, zones[place].name, x + 3, y + 9);
+    const { name } = zones[place];
+    if (pen.measureText(name).width < 1.5 * wide) write(pen, INK, name, x + 3, y + 9, "left", wide - 6);
   });
   write(pen, QUIET, "left 90°", 4, 9);
   write(pen, QUIET, "right 90°", width - 4, 9, "right");

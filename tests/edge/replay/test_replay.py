@@ -131,6 +131,7 @@ def test_the_marked_copy_keeps_the_time_and_shows_the_alert(replay):
     ("words", "source", "message"),
     [
         ([], "rtsp://van:hunter2@127.0.0.1:1/", "needs a video or a folder"),
+        ([], "photo.jpg", "`headpose estimate`"),
         ([], "missing.mp4", "no such file"),
         (["--video", "link.mp4"], "link.mp4", "would overwrite an input"),
         (["--report", "notes.txt"], "link.mp4", "ends in .html"),
