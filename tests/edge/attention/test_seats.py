@@ -31,6 +31,10 @@ def test_a_passenger_who_boards_first_gives_way_to_the_larger_face(early, by):
     assert started["seconds"] == pytest.approx(early + by + 5)
 
 
+def test_a_face_in_the_back_gives_way_at_once_to_a_driver_who_was_hidden_at_the_start():
+    assert subjects(cab().play(2, BEHIND).play(2, DRIVER, BEHIND), 2.6) == {1}
+
+
 def test_a_passenger_who_waits_in_a_parked_cab_never_owns_the_seat(tmp_path):
     scene = cab(tmp_path).play(20, BESIDE, kmh=0).play(200, BESIDE, kmh=0)
     assert subjects(scene.play(20, DRIVER, BESIDE, kmh=0), 236) == {1}

@@ -45,7 +45,7 @@ def test_an_ordinary_mount_gives_one_alert_for_one_glance(camera, away):
 
 @pytest.mark.parametrize("kmh", [None, 80])
 def test_it_is_sure_within_a_minute_and_remembered(tmp_path, kmh):
-    scene = drive(vehicle(tmp_path), 60, kmh=kmh)
+    scene = drive(vehicle(tmp_path).play(0.5, ROAD, kmh=kmh), 60, kmh=kmh)
     assert scene.alerts() == []
     wait_for_the_disk()
     for run in (scene, vehicle(tmp_path)):

@@ -26,6 +26,7 @@ REACH = 2.0
 _DEPTH = 4.0  # from the camera to the driver
 _MOST_GROWTH = 1.5  # a face in the back is smaller than the driver's by more
 _CLEARLY_LARGER = 1.12
+_FRONT_TO_BACK = 1.7
 
 # Seconds.
 _STRAY = 0.5  # a face seen for less may have been none
@@ -247,6 +248,8 @@ class Seats:
         if not driver.is_known and seat.claimed_for:
             # The longer the driver was there first, the likelier it is somebody leaning in.
             head_start = min(driver.filled_for - seat.claimed_for, _KNOWN)
+            if seat.usual.size > _FRONT_TO_BACK * driver.usual.size and head_start < _MOVE_OVER:
+                head_start = min(head_start, _STRAY / 2)
             if seat.claimed_for >= max(min(2 * head_start, 6 + head_start / 6), _STRAY / 2):
                 return True
         if driver.face or seat.filled_for < _STRAY:

@@ -17,7 +17,7 @@ _MOST_DRIFT = 10.0  # degrees, so that a slow slump is not followed
 # Seconds.
 _SURE = 30.0
 _CONFIRMED = 3.0
-_HEAD_START = 1.5
+_SETTLED, _HEAD_START = 0.9, 2.0
 _LONGEST_STAY = 12.0
 _SHORTEST_STAY = 0.3
 _LONGEST_HALT = 3.0
@@ -129,10 +129,15 @@ class StraightAhead:
         if road is None or not rest.likelihood:
             return rest.likelihood > 0
         if self._anchor is None:
-            # However short the first pose, a much less likely one is a glance from it.
-            head_start = _HEAD_START * (rest.likelihood < road.likelihood / 2)
-            defence = _LOYALTY * road.likelihood * (road.held_for + head_start)
-            return rest.likelihood * rest.held_for > defence or rest.held_for >= _SURE
+            return self._beats_guess(rest, road)
         if self._unconfirmed_for > 0:
             return rest.held_for >= _SURE
         return rest.stays >= _RETURNS and road.lately < _DESERTED * rest.lately
+
+    def _beats_guess(self, rest: Rest, road: Rest) -> bool:
+        # The first pose is defended for the length of a glance, unless it was fleeting or odd.
+        odds = road.likelihood / rest.likelihood
+        is_defended = self.changes == 1 and odds > (0.6 if road.held_for >= _SETTLED else 2)
+        defence = _LOYALTY * odds * (road.held_for + _HEAD_START * is_defended)
+        returns = min(max(rest.stays - road.stays, 0), 2)
+        return rest.held_for * (1 + 2 * returns) > defence or rest.held_for >= _SURE
