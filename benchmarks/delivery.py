@@ -16,6 +16,9 @@ from pathlib import Path
 from support.broker import Mosquitto, Subscriber, wait_until
 from support.scripted import scripted_service
 
+# This driver looks aside for so long that it would be learned as straight ahead.
+DRIVER = 'profile = "vehicle"\ncalibration.learn = false'
+
 
 def identity(event):
     return event["uptime"], event.get("seconds"), event["type"], event.get("alert")
@@ -32,7 +35,7 @@ def count_raised(logs):
 
 def torment(folder, broker, subscriber, arguments):
     """Returns each run's log of raised events."""
-    config = f'profile = "vehicle"\n[[broker]]\nurl = "{broker.url}"\ntopics = ["event"]'
+    config = f'{DRIVER}\n[[broker]]\nurl = "{broker.url}"\ntopics = ["event"]'
     chance = random.Random(arguments.seed)
     outage_steps = iter(["stop", "start"] * arguments.outages)
     steps = ["broker"] * (2 * arguments.outages) + ["kill"] * arguments.kills
@@ -41,7 +44,7 @@ def torment(folder, broker, subscriber, arguments):
 
     def launch():
         logs.append(folder / f"raised-{len(logs)}")
-        pace = "--step", 1, "--fps", arguments.rate * 4  # two events in eight frames
+        pace = "--step", 1, "--fps", arguments.rate * 8 / 3  # three events in eight frames
         options = "glances", *pace, "--raised", logs[-1]
         service = scripted_service(folder, config, *options, RUNTIME_DIRECTORY="")
         wait_until(lambda: count_raised(logs[-1:]), "the first event")

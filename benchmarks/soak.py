@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from delivery import DRIVER
 from headpose_edge.service import control
 from support.broker import Mosquitto, Subscriber, wait_until
 from support.scripted import scripted_service
@@ -40,7 +41,7 @@ def sample(process):
 
 
 def soak(folder, broker, arguments):
-    config = f'profile = "vehicle"\n[[broker]]\nurl = "{broker.url}"\nhome_assistant = true'
+    config = f'{DRIVER}\n[[broker]]\nurl = "{broker.url}"\nhome_assistant = true'
     options = "--step", 1 / 30, "--fps", 0, "--blank", 200
     with scripted_service(folder, config, arguments.script, *options) as service:
         os.environ["STATE_DIRECTORY"] = service.environment["STATE_DIRECTORY"]
