@@ -59,7 +59,7 @@ class Player:
         monitor = Monitor(self.config, None, self.tracker.classes)
         collector = _Collector()
         reporter = Reporter(self.config, collector, Clock(), dict, is_recording=True)
-        timeline = Timeline() if self.keeps_timeline else None
+        timeline = Timeline(list(self.config.all_zones())) if self.keeps_timeline else None
         speeds, video, length = self.speeds, self.video, self.recording.seconds
         bar_format = _BAR if length else _BAR_WITHOUT_END
         bar = tqdm(total=length, bar_format=bar_format, disable=None, leave=False)

@@ -1,7 +1,7 @@
 "use strict";
 const $ = (id) => document.getElementById(id);
 const { profile, series, episodes, zones, cell, heat } = JSON.parse($("data").textContent);
-const times = series.seconds;
+const times = series.hundredths.map((each) => each / 100);
 const [INK, QUIET, GRID, GREY, RED, GREEN, BLUE, AMBER] =
   ["#1c2430", "#5b6675", "#e4e8ee", "#c5cbd3", "#cf2e2e", "#2f9461", "#2468c8", "#e09a1a"];
 const ZONE_COLOURS = ["#58b287", "#5b9be0", "#a47fd6", "#e58a4e", "#d873a8", "#4fb8c4", "#b3a43c"];

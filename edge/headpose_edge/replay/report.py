@@ -2,11 +2,11 @@
 
 import base64
 import hashlib
-import json
 from html import escape
 from pathlib import Path
 from string import Template
 
+import msgspec
 from msgspec import structs
 
 from .. import __version__
@@ -33,7 +33,7 @@ def render_report(name: str, outcome: Outcome, config: Config) -> bytes:
     zones, episodes = Zones(config).all, list_episodes(outcome.events, config)
     data = {
         "profile": config.profile,
-        "series": timeline.as_json([zone.name for zone in zones]),
+        "series": timeline.as_json(),
         "episodes": [(each.start, each.end, each.name, each.stands_out) for each in episodes],
         "zones": [{"name": zone.name, "yaw": zone.yaw, "pitch": zone.pitch} for zone in zones],
         "cell": CELL_DEGREES,
@@ -67,7 +67,7 @@ def render_report(name: str, outcome: Outcome, config: Config) -> bytes:
             for key, value in limits.items()
             if isinstance(value, float)
         ),
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        data=msgspec.json.encode(data, enc_hook=float).decode().replace("<", "\\u003c"),
         style=_read("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -27,7 +27,7 @@ LEAST_CACHED_FRAMES = 2000  # fewer are soon decoded again
 MOST_CACHED = 8  # recordings
 
 _BATCH = 256
-_UNCHECKED = "?"
+_VIEW_CHECK_SECONDS = 0.5
 
 
 class Sighting(msgspec.Struct, array_like=True, gc=False):
@@ -36,7 +36,10 @@ class Sighting(msgspec.Struct, array_like=True, gc=False):
     height: int
     fov: float
     faces: list[Face]
-    obstruction: str | None = _UNCHECKED
+    obstruction: str | None = None
+
+    def view(self) -> View:
+        return View(self.width, self.height, self.fov, lambda: self.obstruction)
 
 
 class _Ending(msgspec.Struct):
@@ -44,7 +47,7 @@ class _Ending(msgspec.Struct):
 
 
 class CacheMiss(Exception):
-    """The cache is absent or damaged, or lacks something that these settings ask of a frame."""
+    """The cache is absent or damaged."""
 
 
 Step = tuple[Sighting, View]
@@ -65,7 +68,7 @@ class Tracks:
                 for line in file:  # to the end, where gzip has its checksum
                     if isinstance(batch := decoder.decode(line), list):
                         for sighting in batch:
-                            yield sighting, _recalled_view(sighting)
+                            yield sighting, sighting.view()
         except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
             raise CacheMiss from error
         if not isinstance(batch, _Ending):
@@ -83,34 +86,18 @@ class Tracks:
             writer.discard()
 
     def _track(self) -> Iterator[Step]:
-        recording = self._recording
+        recording, check_due = self._recording, 0.0
         with prefetched((frame, recording.fov) for frame in recording.frames()) as frames:
             for frame, fov in frames:
                 view = View.of(frame.pixels, fov)
                 faces = self._tracker.update(frame.pixels, frame.seconds)
                 sighting = Sighting(frame.seconds, view.width, view.height, fov, faces)
-                view = _noting_view(view, sighting)
-                if self._checks_view and not faces:  # other settings may ask at other moments
-                    view.obstruction()
+                # Other settings ask about other frames. Checking them all would be slow, so a
+                # clear picture with a face in it is taken to stay clear for a moment.
+                if self._checks_view and (not faces or frame.seconds >= check_due):
+                    sighting.obstruction = view.obstruction()
+                    check_due = 0.0 if sighting.obstruction else frame.seconds + _VIEW_CHECK_SECONDS
                 yield sighting, view
-
-
-def _noting_view(view: View, sighting: Sighting) -> View:
-    def obstruction() -> str | None:
-        if sighting.obstruction == _UNCHECKED:
-            sighting.obstruction = view.obstruction()
-        return sighting.obstruction
-
-    return View(view.width, view.height, view.fov, obstruction)
-
-
-def _recalled_view(sighting: Sighting) -> View:
-    def obstruction() -> str | None:
-        if sighting.obstruction == _UNCHECKED:
-            raise CacheMiss
-        return sighting.obstruction
-
-    return View(sighting.width, sighting.height, sighting.fov, obstruction)
 
 
 class _Writer:
@@ -168,6 +155,7 @@ def _key(recording: Recording, tracker: Tracker, config: Config) -> str:
     if config.vision.yunet:
         files.append(Path(config.vision.yunet))
     facts: list[Any] = [structs.replace(config.camera, source=0), config.vision]
+    facts.append(config.profile == "vehicle")
     facts.append(tracker.model.checksum)
     for file in files:
         with suppress(OSError):

@@ -8,6 +8,7 @@ import sys
 import termios
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
@@ -113,9 +114,11 @@ def test_another_threshold_reuses_the_tracks_and_nothing_else_does(
     assert play(stricter) == (recalled, True)
     assert play("") == (usual, False)
     assert play("camera.mirror = true")[1]
-    assert play("subject.region = [0, 0, 0.1, 0.1]")[1]  # it asks whether the lens is covered
+    hasty = "vehicle.cannot_monitor_seconds = 0.1"
+    recalled, was_tracked = play(hasty)
+    assert ("dark" in str(recalled), was_tracked) == (True, False)
     clip.touch()
-    assert play("")[1]
+    assert play(hasty) == (recalled, True)
 
 
 def test_the_marked_copy_keeps_the_time_and_shows_the_alert(replay):
@@ -161,13 +164,13 @@ def test_a_terminal_gets_a_progress_bar(clip):
 
 def test_the_timeline_is_bounded_and_still_spans_the_recording(monkeypatch):
     monkeypatch.setattr(timeline, "MOST_SAMPLES", 100)
-    line = timeline.Timeline()
+    line = timeline.Timeline([])
     for index in range(3000):
         face = Face((0, 0, 9, 9), 70.0 if index == 2900 else 0.0, 0.0, 0.0, "front", 1.0, 1)
         line.add(Observation(index / 30, subject=face))
-    series = line.as_json([])
-    assert 50 <= len(series["seconds"]) <= 100
-    assert series["seconds"][0] < 2 < 98 < series["seconds"][-1]
+    series = json.loads(msgspec.json.encode(line.as_json()))
+    assert 50 <= len(series["hundredths"]) <= 100
+    assert series["hundredths"][0] < 200 < 9800 < series["hundredths"][-1]
     assert max(series["yaw"]) == 70
     assert sum(line.heat.values()) == pytest.approx(100, abs=0.1)
 
