@@ -63,21 +63,24 @@ function curveRow(label, values, low, high, unit, band) {
     const toY = (value) => top + (height * (high - Math.max(low, Math.min(high, value)))) / (high - low);
     if (band) box(pen, "#58b28722", LEFT, toY(band[1]), width, toY(band[0]) - toY(band[1]));
     box(pen, GREY, LEFT, toY(0) - 0.5, width, 1);
-    // Where many samples share a pixel, a bar spans them all: a long line is slow to draw.
-    const [first, last] = visible(), isDense = last - first > 2 * width;
-    pen.beginPath();
-    for (let i = first, column = -1, least, most; i <= last; i++) {
-      if (values[i] === null) continue;
-      const x = toX(times[i], width), y = toY(values[i]), follows = i > first && values[i - 1] !== null;
-      if (!isDense) {
-        if (!follows) pen.moveTo(x - 1, y);
-        pen.lineTo(x, y);
-        continue;
+    const [first, last] = visible();
+    if (last - first > 2 * width) {
+      // Where many samples share a pixel, a bar spans them all: a long line is slow to draw.
+      for (let x = 0, i = first; x < width; x++) {
+        const until = view[0] + ((x + 1) / width) * (view[1] - view[0]);
+        let least = Infinity, most = -Infinity;
+        for (i = Math.max(i - 1, first); times[i] < until; i++)
+          if (values[i] !== null) [least, most] = [Math.min(least, values[i]), Math.max(most, values[i])];
+        if (least <= most) box(pen, BLUE, LEFT + x, toY(most) - 0.75, 1, toY(least) - toY(most) + 1.5);
       }
-      if (Math.floor(x) !== column) [column, least, most] = [Math.floor(x), y, y];
-      else if (least <= y && y <= most) continue;
-      [least, most] = [Math.min(least, y), Math.max(most, y)];
-      box(pen, BLUE, column, least - 0.75, 1, most - least + 1.5);
+      return;
+    }
+    pen.beginPath();
+    for (let i = first; i <= last; i++) {
+      if (values[i] === null) continue;
+      const x = toX(times[i], width), y = toY(values[i]);
+      if (i === first || values[i - 1] === null) pen.moveTo(x - 1, y);
+      pen.lineTo(x, y);
     }
     Object.assign(pen, { strokeStyle: BLUE, lineWidth: 1.5, lineJoin: "round" }).stroke();
   };
@@ -169,11 +172,14 @@ function drawTimeline() {
   }
   for (let at = Math.ceil(view[0] / tick) * tick; toX(at, width) < LEFT + width - 20; at += tick)
     write(pen, QUIET, clock(at, tick < 1 ? 1 : 0), toX(at, width), bottom + 12, "center");
-  if (pointer !== null) {
-    const [from, to] = [toX(dragStart ?? pointer, width), toX(pointer, width)];
-    box(pen, "#2468c822", from, 0, to - from, bottom);
-    box(pen, INK, to, 0, 1, bottom);
-  }
+  drawPointer();
+}
+
+function drawPointer() {
+  const ends = [dragStart ?? pointer, pointer].map((seconds) => toX(seconds, plotWidth()));
+  $("pointer").hidden = pointer === null;
+  $("pointer").style.left = `${Math.min(...ends)}px`;
+  $("pointer").style.width = `${Math.abs(ends[1] - ends[0])}px`;
   $("readout").textContent = pointer === null ? `${clock(view[0])} to ${clock(view[1])}` : describe(pointer);
 }
 
@@ -232,11 +238,11 @@ function drawMap() {
 $("timeline").onpointerdown = (event) => {
   dragStart = pointer = toSeconds(event.offsetX);
   event.target.setPointerCapture(event.pointerId);
-  drawTimeline();
+  drawPointer();
 };
 $("timeline").onpointermove = (event) => {
   pointer = toSeconds(event.offsetX);
-  drawTimeline();
+  drawPointer();
 };
 $("timeline").onpointerup = () => {
   const ends = [dragStart ?? pointer, pointer].sort((a, b) => a - b);
@@ -248,7 +254,7 @@ $("timeline").onpointerup = () => {
 $("timeline").onpointerleave = $("timeline").onpointercancel = (event) => {
   if (event.type === "pointerleave" && event.pointerType === "touch") return; // a tap's readout stays
   dragStart = pointer = null;
-  drawTimeline();
+  drawPointer();
 };
 const moveEnds = (from, to) => () => {
   const span = view[1] - view[0];
