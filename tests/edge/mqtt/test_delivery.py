@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from unittest import mock
 
 from headpose_edge.mqtt.queue import database
 from headpose_edge.mqtt.transport import session
@@ -164,3 +165,11 @@ def test_a_run_with_one_broker_of_two_leaves_the_others_backlog(start, broker, s
     fleet.start()
     start(table(broker.url), table(fleet.url))
     assert wait_until(office.durable)[0]["type"] == "visit_started"
+
+
+def test_a_queue_that_cannot_be_read_does_not_hold_up_the_end(start, broker, monkeypatch):
+    monkeypatch.setattr(database, "read", mock.Mock(side_effect=OSError("no card")))
+    publisher = start(table(broker.url, "keepalive_seconds = 1"))
+    publisher.publish("event", visit(1))
+    publisher.close(hurry=False)
+    assert "no card" in publisher.status()["queue_problem"]

@@ -83,12 +83,23 @@ def test_a_broker_that_stops_acknowledging_is_sent_less(
 def test_the_pace_falls_below_a_limit_in_one_step_and_recovers():
     limited = pace.Pace(15)
     for index in range(99):
-        limited.answered(index / 500)
+        limited.answered(index / 500, index / 500)
     limited.slow_down(10)
     assert limited.rate == pytest.approx(50, abs=1)
     for minute in range(30):
         limited.sent(60 * minute)
     assert limited.rate == pace.FULL_RATE
+
+
+def test_a_slow_broker_is_waited_for_and_a_quick_one_is_not():
+    slow = pace.Pace(15)
+    slow.wait_longer()
+    for _ in range(100):
+        slow.answered(12, sent_at=0)
+    assert slow.patience == 24
+    for _ in range(100):
+        slow.answered(12, sent_at=12)
+    assert slow.patience == pace.PATIENCE_SECONDS
 
 
 @pytest.fixture

@@ -173,7 +173,10 @@ class Link:
                 if self._base != base:
                     session.connection.disconnect()  # the will would say that the camera is offline
                     return False
-            while not session.drained and time.monotonic() < self._hurry_until:
+            stopped_at = time.monotonic()
+            while time.monotonic() < self._hurry_until and not (
+                session.drained or session.is_stalled(stopped_at)
+            ):
                 self._step(session, listener, timeout=0.05)
             hurry = self._hurry_until < inf
             with suppress(BrokerError):

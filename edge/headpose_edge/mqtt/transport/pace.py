@@ -17,7 +17,7 @@ class Pace:
 
     def __init__(self, keepalive_seconds: float) -> None:
         self.rate = FULL_RATE  # events a second
-        self.patience = min(PATIENCE_SECONDS, keepalive_seconds)
+        self.patience = self._least_patience = min(PATIENCE_SECONDS, keepalive_seconds)
         self.next_at = 0.0
         self._changed_at = 0.0
         self._answered_at: deque[float] = deque(maxlen=int(FULL_RATE))
@@ -27,8 +27,11 @@ class Pace:
             self.rate, self._changed_at = min(FULL_RATE, 2 * self.rate), now
         self.next_at = max(self.next_at, now - _BURST_SECONDS) + 1 / self.rate
 
-    def answered(self, now: float) -> None:
+    def answered(self, now: float, sent_at: float) -> None:
+        """Patience follows a slow broker up at once, and a quick one down by degrees."""
         self._answered_at.append(now)
+        patience = max(self._least_patience, 0.95 * self.patience, 2 * (now - sent_at))
+        self.patience = min(_LONGEST_PATIENCE_SECONDS, patience)
 
     def slow_down(self, now: float) -> None:
         """To half of what the broker took in its last good second."""

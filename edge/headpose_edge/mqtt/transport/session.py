@@ -50,6 +50,7 @@ class _Sent:
     queued: Queued | None = None
     feed: Feed | None = None
     answer: Answer | None = None
+    at: float = 0.0
 
 
 class Session:
@@ -61,13 +62,12 @@ class Session:
         self.poses: deque[bytes] = deque(maxlen=_BACKLOG)
         self.messages: deque[Message] = deque(maxlen=_BACKLOG)
         self.problems: dict[str, str] = {}  # by topic, what became of its last message
-        self.proven = False  # the broker has answered all that it was sent, at some moment
+        self.proven = False  # the broker has taken an event, or all that it was sent
         self.events_delivered = 0
         self._name, self._queue, self._pace, self._now, self._wake = recipient
         self._events: deque[_LiveEvent] = deque(maxlen=_BACKLOG)
         self._in_flight: dict[int, _Sent] = {}  # by message id, oldest first
         self._began = self._progress_at = self._follow_at = self._now()
-        self._answered = False
         self._feed: Feed | None = None
         self._sent_number = 0
 
@@ -77,6 +77,10 @@ class Session:
         is_refused = self._feed is None and self._follow_at > self._began
         stored = queue and not is_refused and (not queue.opened.is_set() or self._has_backlog)
         return not (stored or self.poses or self.messages or self._events or self._in_flight)
+
+    def is_stalled(self, since: float) -> bool:
+        """Nothing has moved for longer than a broker may take, as when the disk hangs."""
+        return self._now() - max(since, self._progress_at) > 1.5 * self._pace.patience
 
     def queue_event(self, payload: bytes) -> None:
         after_number = self._queue.last_number if self._queue else 0
@@ -177,8 +181,9 @@ class Session:
         )
 
     def _await(self, message_id: int, sent: _Sent) -> None:
+        sent.at = self._now()
         if not self._in_flight:
-            self._progress_at = self._now()
+            self._progress_at = sent.at
         self._in_flight[message_id] = sent
 
     def _hold_events(self) -> None:
@@ -207,19 +212,20 @@ class Session:
         # In the order sent, so that an event which the broker skips holds back those after it.
         for message_id, sent in list(in_flight.items()):
             if sent.answer is None:
-                return
+                break
             del in_flight[message_id]
-            self._progress_at, self._answered = now, True
+            self._progress_at = now
             self._settle(sent, sent.answer)
-        self.proven |= self._answered
+            self.proven |= not in_flight
 
     def _settle(self, sent: _Sent, answer: Answer) -> None:
         if not answer.refusal:
-            self._pace.answered(self._now())
+            self._pace.answered(self._now(), sent.at)
             self.problems.pop(sent.topic, None)
             if sent.queued and sent.feed:
                 sent.feed.acknowledge(sent.queued)
                 self.events_delivered += 1
+                self.proven = True
             return
         advice = "slowing down" if answer.too_fast else "check its access rules"
         self.problems[sent.topic] = (
@@ -235,7 +241,7 @@ class Session:
     def _overdue(self) -> BrokerError:
         pace = self._pace
         problem = f"it has not acknowledged a message for {pace.patience:g} s; reconnecting"
-        if not self._answered:
+        if not self.events_delivered:  # it may only be slow
             pace.wait_longer()
         elif self._feed and self._feed.ready:
             pace.slow_down(self._now())
