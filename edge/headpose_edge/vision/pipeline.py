@@ -1,6 +1,7 @@
 """The steps from a frame to faces that the estimator and the tracker share."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import dist
 from pathlib import Path
 from time import perf_counter
@@ -21,7 +22,8 @@ _SECOND_LOOK = 3.0  # a first reading this far below the floor gets no second
 _SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
 _OWN = 0.45  # face sizes around a centre in which no other face can be
-_FURTHER_PATIENCE = 0.28  # the share of a search's patience that is left once a face is known
+_FURTHER_PATIENCE = 0.28  # the share of a search's patience that is left for smaller faces
+_LARGER = 1.15
 
 
 class Pipeline:
@@ -47,11 +49,13 @@ class Pipeline:
         parts: Sequence[list[float]],
         known: Sequence[Reading] = (),
         effort: float = 1.0,
+        hints: Sequence[Place] = (),
     ) -> list[Reading]:
-        """Search for faces other than the `known`, and read the pose of each."""
+        """Search for faces other than the `known`, at the `hints` first, and read each pose."""
         start = perf_counter()
         places, patience = self._search.propose(raster, parts)
-        found = self._examine(raster, map(Place._make, places.tolist()), known, effort * patience)
+        proposed = chain(hints, map(Place._make, places.tolist()))
+        found = self._examine(raster, proposed, known, effort * patience + len(hints))
         heads = list(known)
         for reading in sorted(found, key=_merit, reverse=True):
             if is_another_head(reading, heads):
@@ -69,8 +73,13 @@ class Pipeline:
         """Try the places in turn until too many in a row fail. One head may be read twice."""
         found, sure, misses = [], list(known), 0
         for place in places:
-            if misses >= patience * (_FURTHER_PATIENCE if sure else 1):
+            if misses >= patience:
                 break
+            # A passenger in view must not make a driver harder to find.
+            if misses >= patience * _FURTHER_PATIENCE and any(
+                place.size < _LARGER * face.size for face in sure
+            ):
+                continue
             if not is_apart(place, sure):
                 continue
             aligned = self._align(raster, place, sure)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from math import hypot, inf
 
-from .reading import Reading
+from .reading import Place, Reading
 from .smoothing import OneEuro
 
 _SETTLED = 0.07  # face sizes; a smaller correction is left to the pose stage
@@ -34,6 +34,7 @@ class Track:
     trial: list[float] = field(default_factory=list)  # log odds of a face, while tentative
     eyes: float | None = None
     eyes_read: float = -inf
+    sure_place: Place = field(init=False)
     _box: OneEuro = field(init=False)
     _angles: OneEuro = field(init=False)
 
@@ -49,7 +50,7 @@ class Track:
         self.at_rest = is_sure and is_near(reading, self.reading)
         self.reading, self.seen = reading, now
         if is_sure:
-            self.sure = now
+            self.sure, self.sure_place = now, Place(*reading[:4])
 
     def smoothed(self) -> Reading:
         (x, y, size), (lean, facing_x, facing_y) = self._box.values, self._angles.values

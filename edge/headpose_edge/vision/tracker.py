@@ -1,5 +1,6 @@
 """Head pose in a stream: follow known faces on every frame, and search a little at a time."""
 
+from collections import deque
 from itertools import count
 from math import isfinite
 from pathlib import Path
@@ -23,6 +24,7 @@ _SWEEP_WHEN_EMPTY = 0.25
 _SWEEP_WHEN_HOLDING = 0.97
 _WHOLE_SEARCH_EVERY = 4.0  # in a still scene, the parts would miss the same face each time
 _KEEP_ID = 0.6  # a face that comes back this soon, near where it was, keeps its id
+_LOOK_AGAIN = 15.0  # for this long, each search starts where a face was last sure
 _LONGEST_TRIAL = 0.4  # of a tentative face, where frames are too few for all its readings
 # A face is let go when it has been doubtful for longer than it had been known, within these limits.
 # A yawn behind a hand takes several seconds.
@@ -35,6 +37,7 @@ _ROUNDING = 1e-6
 _HOLD_FLOOR = -1.0  # lower than it takes to be found
 _TRIAL_MARGIN = 0.5  # over what a single picture needs, as a stream gives clutter many tries
 
+_MOST_GONE = 3
 _ALIGNER_PASSES = 3
 _PART_EFFORT = 0.45  # a part of a sweep tries fewer places, as its turn soon comes again
 
@@ -49,6 +52,7 @@ class Tracker(Pipeline):
         self._ids = count(1)
         self._seen: list[Track] = []  # in this frame: the held, and the tentative
         self._lost: list[Track] = []
+        self._gone: deque[Track] = deque(maxlen=_MOST_GONE)
         self._size = (0, 0)
         self._parts: list[list[float]] = []
         self._watches: dict[int, Watch] = {}  # by part, while the scene is empty
@@ -72,6 +76,7 @@ class Tracker(Pipeline):
             self._parts = self._search.plan(raster)
             self._seen, self._lost, self._parts_due = [], [], len(self._parts)
             self._watches.clear()
+            self._gone.clear()
         if self._seen or self._lost:
             self._follow(raster)
         self._search_due_parts(raster, elapsed)
@@ -103,6 +108,8 @@ class Tracker(Pipeline):
             elif track.state is not State.TENTATIVE:
                 if track.state is State.HELD:  # it may only have moved too fast
                     self._parts_due = len(self._parts)
+                    if track not in self._gone:
+                        self._gone.append(track)
                 track.state, track.at_rest = State.LOST, False
                 self._lost.append(track)
 
@@ -172,7 +179,8 @@ class Tracker(Pipeline):
         else:
             return
         known = [track.reading for track in self._seen]
-        for reading in self._find(raster, chosen, known, effort):
+        hints = [track.sure_place for track in self._gone if self._now - track.sure < _LOOK_AGAIN]
+        for reading in self._find(raster, chosen, known, effort, hints):
             self._see(self._claim(reading), reading)
             self._watches.clear()
 

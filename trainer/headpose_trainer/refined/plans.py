@@ -92,6 +92,6 @@ EYES = Plan(
     loss=EyeLoss(),
     rates=Rates(head=0.012, leaves=0.001, decay=0.1),
     jitter=Jitter(shift=0.02, growth=0.055, lean=5),
-    samples=5_000_000,
+    samples=6_000_000,
     round_samples=1_000_000,
 )

@@ -44,6 +44,16 @@ def paint_cloth(scenery: np.ndarray, paint: np.ndarray) -> None:
 
 
 @step
+def _paint_print(scenery: np.ndarray, paint: np.ndarray) -> None:
+    """A bold pattern, which has stronger edges than the eyes above it."""
+    paint_scenery(scenery, paint)
+    flat, mean = paint.reshape(paint.size), float32(paint.mean())
+    level, gain = between(60, 200), between(30, 100) / float32(paint.std() + 1)
+    for i in range(len(flat)):
+        flat[i] = min(max(level + (flat[i] - mean) * gain, float32(5)), float32(255))
+
+
+@step
 def _lamp() -> tuple[np.float32, np.float32, np.float32]:
     return between(-0.3, 0.3), between(0, 0.4), between(0, 0.35)
 
@@ -58,16 +68,18 @@ def _near_sides(head: np.ndarray) -> list[float]:
 def draw_mask(head: np.ndarray, size: float, paint: np.ndarray, out: np.ndarray) -> None:
     """From under the eyes to below the chin and nearly to the ears, jutting out over the nose."""
     centre = (between(-0.02, 0.02) + 0.0, between(-0.16, -0.06) + 0.0, -0.32)
-    radii = (between(0.38, 0.47) + 0.0, between(0.38, 0.5) + 0.0, between(0.43, 0.57) + 0.0)
-    bridge = between(-0.06, 0.03) if chance(0.12) else between(0.05, 0.16)
+    radii = (between(0.38, 0.47) + 0.0, between(0.38, 0.5) + 0.0, between(0.43, 0.62) + 0.0)
+    bridge = between(-0.06, 0.03) if chance(0.12) else between(0.05, 0.18)
     top = float32((bridge - centre[1]) / radii[1])
     slope, peak, tilt = between(-0.08, 0.3), between(0, 0.17), between(-0.06, 0.06)
-    back = between(-0.45, 0.2) if chance(0.85) else float32(-1)
+    back = between(-0.35, 0.5) if chance(0.9) else float32(-1)
     pleats = between(0.05, 0.35) * float32(chance(0.55))
     folds, sag = between(2.2, 5), between(-0.25, 0.25)
     seam = between(-0.3, 0.3) * float32(chance(0.3))
     hem, shadow = between(-0.3, 0.3) * float32(chance(0.5)), between(0, 0.3)
     lamp_x, lamp_y, lamp_z = _lamp()
+    if chance(0.2):  # under flat light
+        lamp_x, lamp_y, lamp_z, shadow = float32(0), float32(0), float32(0.1), float32(0)
     sharpness = float32(size * radii[1])
     xs, ys, zs, shares = cast_ellipsoid(head, centre, radii, len(out))
     flat, cloth = out.reshape(out.size), paint.reshape(out.size)
@@ -85,7 +97,7 @@ def draw_mask(head: np.ndarray, size: float, paint: np.ndarray, out: np.ndarray)
         share = cover * ramp(below * sharpness + float32(0.5))
         flat[i] = skin + (min(cloth[i] * light, float32(255)) - skin) * share
     shade = between(180, 255) if chance(0.6) else between(0, 60)
-    width = size * between(0.004, 0.016)
+    width = size * between(0.004, 0.016) * chance(0.6)  # hair often hides the straps
     for side in _near_sides(head):
         for y, rise in ((bridge - 0.1, 0.1), (-0.3, -0.12)):
             start = project(head, side * (0.4 if rise > 0 else 0.36), y, -0.3 + 0.45 * back)
@@ -228,9 +240,12 @@ def occlude(
 ) -> None:
     """Glasses and a cap may come to any face; a covered one gets one thing that hides more."""
     size, skin = view[FACE_SIZE], shade_at(out, project(head, 0, 0.05, 0))
-    kind = between(0, 0.45) if is_covered else 1.0
+    # Masks on turned heads are the hardest to find, so they come more often.
+    kind = between(-0.05 - abs(view[FACING_X]) / 400, 0.45) if is_covered else 1.0
     if kind < 0.17:
         paint_cloth(scenery, paint)
+        if chance(0.25):
+            _paint_print(scenery, paint)
         draw_mask(head, size, paint, out)
     if 0.17 < kind < 0.2 or chance(0.1 * strength):
         paint_scenery(scenery, paint)

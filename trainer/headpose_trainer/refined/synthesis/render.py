@@ -141,12 +141,15 @@ def render_faces(
         head = place_head(view)
         paint_scenery(scenery, spare)
         # A face that is covered, cut and blurred all at once would teach that anything is a face.
-        is_covered = chance(0.42 * augmentation)
-        cropping, most_blur = (0.15, 0.022) if is_covered else (1.3, 0.032)
+        is_covered = chance(0.46 * augmentation)
+        cropping, most_blur = (0.15, 0.022) if is_covered else (1.2, 0.026)
         _warp(pixels, extents[index], boxes[index], view, cropping * augmentation, spare, out)
         occlude(head, view, scenery, augmentation, is_covered, spare, out)
         if chance(0.8 * augmentation):
             light_scene(head, view, spare, out)
+        if not is_covered and chance(0.13 * augmentation):  # a face of about 20 pixels
+            blur(view[FACE_SIZE] * between(0.022, 0.04), spare, out)
+            most_blur = 0.01
         _photograph(view[FACE_SIZE], augmentation, most_blur, noise, spare, out, patches[index])
 
 
@@ -230,5 +233,8 @@ def render_eyes(
             radii = (size * between(0.12, 0.18), size * between(0.07, 0.12))
             paint_scenery(scenery, spare)
             draw_lenses([centre], radii, view[LEAN], size, between(0, 0.3), spare, out)
+        if chance(0.15 * augmentation):  # night, which is when drivers doze
+            expose(size, 5.0, noise, spare, out)
+            out *= between(1, 4)
         _photograph(size, augmentation, 0.016, noise, spare, out, patches[index])
     return hidden

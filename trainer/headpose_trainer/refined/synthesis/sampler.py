@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
+from .canvas import DOWN_X, DOWN_Y, FACE_Y, ORIGIN_X, ORIGIN_Y
 from .render import render_eyes, render_faces
 from .tiles import TileSet
 
@@ -96,6 +97,10 @@ class EyeSampler(Sampler):
     def draw(self, count: int, random: np.random.Generator) -> Batch:
         """The one target is the closure."""
         chosen, views, _ = self._aim(count, random)
+        # Narrow eyes, and any seen from above, are open though little of them shows.
+        extra = views[:, DOWN_X : DOWN_Y + 1] * random.triangular(-0.12, 0, 0.45, (count, 1))
+        views[:, ORIGIN_X : ORIGIN_Y + 1] -= extra * views[:, [FACE_Y]]
+        views[:, DOWN_X : DOWN_Y + 1] += extra
         patches, closures = np.empty((count, self.side, self.side), np.uint8), self.closures[chosen]
         known = np.nan_to_num(closures, nan=-1)  # the kernel's fast arithmetic has no NaN
         hidden = render_eyes(*self._tiles(chosen), known, views, *self._damage(random), patches)
