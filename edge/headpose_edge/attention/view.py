@@ -1,7 +1,7 @@
 """What the monitor needs of a frame: its shape, its lens, and whether the camera can see."""
 
+import weakref
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,7 +21,9 @@ class View(NamedTuple):
 
     @classmethod
     def of(cls, pixels: np.ndarray, fov: float) -> Self:
-        return cls(pixels.shape[1], pixels.shape[0], fov, partial(obstruction, pixels))
+        # A view may outlive its frame, and picamera2 cannot take back a buffer that is still held.
+        current = weakref.proxy(pixels)
+        return cls(pixels.shape[1], pixels.shape[0], fov, lambda: obstruction(current))
 
 
 def obstruction(pixels: np.ndarray) -> str | None:
