@@ -92,7 +92,7 @@ def test_a_face_that_is_often_missed_is_one_visit(fps, every):
 
 
 def test_a_doubtful_face_starts_no_visit_but_can_continue_one():
-    shirt = face(confidence=0.85)
+    shirt = face(confidence=0.75)
     assert Scene("kiosk").play(10, shirt).events() == []
     (ended,) = Scene("kiosk").play(1, face()).play(5, shirt).play(4).events("visit_ended")
     assert ended["duration"] == pytest.approx(6, abs=0.05)

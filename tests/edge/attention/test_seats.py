@@ -1,3 +1,5 @@
+from math import sin
+
 import pytest
 
 from headpose_edge.vision.classes import PoseClasses
@@ -8,7 +10,7 @@ BESIDE = face(id=2, x=450, size=95)
 TWIN = face(id=2, x=450)
 LEANING_IN = face(id=2, x=380, size=170)
 BEHIND = face(id=5, x=230, y=120, size=65)
-BRACKET = face(40, id=9, x=400, size=200, confidence=0.7)
+BRACKET = face(40, id=9, x=400, size=200, confidence=0.6)
 
 
 def cab(folder=None, **tables):
@@ -70,10 +72,10 @@ def test_a_driver_first_found_again_at_a_wrong_size_is_still_the_driver():
 
 
 def test_a_doubtful_face_is_never_the_driver():
-    scene = cab().play(30, BRACKET)
+    scene = cab().play(30, lambda done: face(40, id=9, confidence=0.55 + 0.15 * sin(60 * done)))
     assert subjects(scene) == set() and scene.alerts() == ["driver_not_visible"]
     assert subjects(scene.play(0.3, BRACKET, DRIVER)) == {1}
-    assert subjects(scene.play(2).play(10, face(id=7, confidence=0.65))) == {1}
+    assert subjects(scene.play(2).play(10, face(id=7, confidence=0.6))) == {1}
 
 
 def test_one_sure_frame_does_not_make_a_bracket_the_driver():
@@ -82,7 +84,7 @@ def test_one_sure_frame_does_not_make_a_bracket_the_driver():
 
 
 def test_a_driver_who_is_hard_to_see_earns_the_seat_and_keeps_it_in_profile():
-    scene = cab().play(1, face(confidence=0.82)).play(0.2).play(3, face(70, id=2, confidence=0.5))
+    scene = cab().play(1.2, face(confidence=0.78)).play(0.2).play(3, face(70, id=2, confidence=0.5))
     assert scene.last.subject.id == 2
 
 

@@ -11,7 +11,7 @@ from ..person import Person
 from ..places import Place, distance
 from ..zones import Zone
 
-_SURE = 0.92  # the confidence that a face must reach in two frames to start a visit
+_SURE = 0.8  # the confidence that a face must reach in two frames to start a visit
 _SURE_FRAMES = 2
 
 # In face sizes, of which a metre holds six.

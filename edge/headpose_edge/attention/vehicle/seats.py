@@ -16,8 +16,8 @@ from ..view import View
 FILE_NAME = "seat.json"
 
 # A track earns a seat by its confidence above `_DOUBTFUL`, added up over time.
-_DOUBTFUL = 0.72
-_EARNED = 0.04
+_DOUBTFUL = 0.65
+_EARNED = 0.05
 _CERTAIN = 0.95
 
 # In face sizes. A lean covers up to 1.5, and seats are 3 or more apart.
