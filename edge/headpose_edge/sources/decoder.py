@@ -22,6 +22,7 @@ from .source import Frame
 _OPTIONS_VARIABLE = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
 _USERS_OPTIONS = os.environ.get(_OPTIONS_VARIABLE)
 _MADE_UP_CLOCKS = (25, 1_200_000)  # the ticks a second that FFmpeg gives bare JPEGs and H.264
+_ONE_THREAD = [cv2.CAP_PROP_N_THREADS, 1]
 _LUMA_FIRST = (b"I420", b"Y42B", b"444P")
 _MOST_DECODING = 32  # packets; any more that have given no frame were lost to damage
 
@@ -56,8 +57,12 @@ class Decoder:
     ) -> None:
         silence_opencv()
         self._live, self._colour = live, colour
-        self._threads = [cv2.CAP_PROP_N_THREADS, 1] if live else []
-        capture = self._capture = _open(target, options, [*properties, *self._threads])
+        self._threads = _ONE_THREAD if live else []
+        capture = _open(target, options, [*properties, *self._threads])
+        if not live and _is_light(capture):  # handing it between threads costs more than decoding
+            self._threads = _ONE_THREAD
+            capture = _open(target, options, [*properties, *self._threads])
+        self._capture = capture
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones store a rotation flag
         self.is_open = capture.isOpened()
         self.fps = capture.get(cv2.CAP_PROP_FPS)
@@ -191,6 +196,14 @@ def _open(target: Any, options: Mapping[str, str], properties: list[int]) -> cv2
         return cv2.VideoCapture(target, cv2.CAP_FFMPEG, properties)
     finally:
         os.environ[_OPTIONS_VARIABLE] = _USERS_OPTIONS or ""
+
+
+def _is_light(capture: cv2.VideoCapture) -> bool:
+    """Whether frames are small and nearly still: under half a megapixel, and 8 kilobits."""
+    pixels = capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    return pixels < 5e5 and 0 < capture.get(cv2.CAP_PROP_BITRATE) < 8 * capture.get(
+        cv2.CAP_PROP_FPS
+    )
 
 
 def _tag(capture: cv2.VideoCapture, name: int) -> bytes:
