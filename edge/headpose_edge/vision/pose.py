@@ -9,11 +9,13 @@ from ..model.format import Model
 from ..model.refined import RefinedForest
 from ..model.stage import ClassStage
 from .classes import PoseClasses
-from .reading import Place, Reading, read, read_one
+from .reading import Place, Reading, read
 from .rotation import face_offset, from_facing
 from .sampling import Raster, cut_patches
 
-_CLEAR = 6.5  # log odds of a face
+_SIZE, _FACE = Reading._fields.index("size"), Reading._fields.index("face")
+_SMALL = 32  # pixels
+_HOPELESS, _CLEAR = -3.0, 6.5  # log odds of a face
 _TRUSTED = 4.5  # log odds that the direction is right
 # x, y and size in face sizes, and lean in degrees.
 NUDGES = np.array([(0.025, 0.02, 0, 3), (-0.025, -0.02, 0.04, 0), (0.01, -0.01, -0.04, -3)])
@@ -29,7 +31,15 @@ class PoseReader:
         self.classes = PoseClasses()
 
     def read(self, raster: Raster, place: Place | Reading, mirror: bool = False) -> Reading:
-        return read_one(self._stage, raster, place, mirror)
+        return Reading._make(self._read(raster, np.array([place]), mirror).tolist()[0])
+
+    def _read(self, raster: Raster, places: np.ndarray, mirror: bool) -> np.ndarray:
+        """Grain is as large as a small face's features, so a doubtful one is also tried blurred."""
+        rows = read(self._stage, raster, places, mirror)
+        if places[0, _SIZE] < _SMALL and _HOPELESS < rows[:, _FACE].mean() < _CLEAR:
+            blurred = read(self._stage, raster, places, mirror, smooth=True)
+            return max(rows, blurred, key=lambda each: each[:, _FACE].sum())
+        return rows
 
     def is_found(self, reading: Reading) -> bool:
         return reading.face > self.floor
@@ -41,7 +51,7 @@ class PoseReader:
         """Readings from slightly wrong places. A face bears those, and clutter seldom does."""
         x, y, size, lean = reading[:4]
         places = (x, y, size, lean) + NUDGES[nudges] * (size, size, size, 1)
-        return read(self._stage, raster, places, mirror=True)
+        return self._read(raster, places, mirror=True)
 
     def steady(self, raster: Raster, reading: Reading) -> Reading:
         """Average a doubtful face over nearby places, as a tracker does over frames."""

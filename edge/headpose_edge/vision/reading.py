@@ -11,6 +11,7 @@ from .rotation import from_facing
 from .sampling import Raster, as_raster, cut_patches
 
 _UNITS = OUTPUT_UNITS / OUTPUT_ONE
+_CORNERS = np.array([(x, y, 0, 0) for x in (-0.5, 0.5) for y in (-0.5, 0.5)])
 _MIRRORED = np.ones(len(Output), np.int32)
 _MIRRORED[[Output.FACING_X, Output.LEAN, Output.SHIFT_X]] = -1
 
@@ -38,13 +39,22 @@ class Reading(NamedTuple):
 
 
 def read(
-    stage: RefinedForest, raster: Raster, places: np.ndarray, mirror: bool = False
+    stage: RefinedForest,
+    raster: Raster,
+    places: np.ndarray,
+    mirror: bool = False,
+    smooth: bool = False,
 ) -> np.ndarray:
     """A row of `Reading` for each row of `Place` or `Reading`.
 
-    `mirror` averages in the mirror image's. `Reading(*rows.T)` names the columns.
+    `mirror` averages in the mirror image's, and `smooth` blurs by a pixel of the frame.
+    `Reading(*rows.T)` names the columns.
     """
-    patches = cut_patches(raster, places, stage.reach, stage.side)
+    if smooth:
+        cuts = [cut_patches(raster, places[:, :4] + by, stage.reach, stage.side) for by in _CORNERS]
+        patches = ((np.sum(cuts, axis=0, dtype=np.uint16) + 2) >> 2).astype(np.uint8)
+    else:
+        patches = cut_patches(raster, places, stage.reach, stage.side)
     scores = stage.scores(patches)
     if mirror:
         scores = (scores + stage.scores(patches[:, :, ::-1].copy()) * _MIRRORED) // 2
