@@ -133,10 +133,12 @@ def grey(pixels):
     ],
     ids=["as filmed", "one channel", "dark and mirrored"],
 )
-def test_a_still_driver_raises_no_alert(retouch):
+def test_a_still_driver_is_alerted_for_shut_eyes_and_not_for_blinks(retouch):
     film = film_clip("clips/still.mp4", "vehicle", retouch)
-    assert [event["type"] for event in film.events()] == ["face_found", "zone_entered"]
-    assert film.last.zone == "road"
+    started = {event["alert"]: event["seconds"] for event in film.events("alert_started")}
+    # He blinks slowly twice, and then keeps his eyes shut from 4.4 s to 8.9 s.
+    assert started == pytest.approx({"eyes_closed": 6.4, "long_glance": 7.4}, abs=ON_TIME)
+    assert not film.events("zone_left") and film.last.alerts == ()
 
 
 def test_an_empty_scene_is_no_covered_camera():
