@@ -1,5 +1,8 @@
+import logging
 import os
 import tempfile
+
+import pytest
 
 from headpose_edge.kernels.loader import kernels
 
@@ -12,3 +15,11 @@ if "NUMBA_CACHE_DIR" not in os.environ:
 def pytest_sessionstart():
     """Build the kernels if their source has changed, so that no test's patience covers that."""
     kernels.load()
+
+
+@pytest.fixture(autouse=True)
+def restored_logging(monkeypatch):
+    """A command run in this process points the log at that test's stderr."""
+    logger = logging.getLogger("headpose_edge")
+    monkeypatch.setattr(logger, "handlers", [])
+    monkeypatch.setattr(logger, "propagate", True)

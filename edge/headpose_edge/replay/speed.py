@@ -35,7 +35,7 @@ class SpeedLog:
             ]
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
-        commas = [text for _, row in rows for text in row.values() if "," in text]
+        commas = [text for _, row in rows for text in row.values() if re.search(r",\d+$", text)]
         has_decimal_commas = any(not _THOUSANDS_OR_DECIMAL.fullmatch(text) for text in commas)
         samples = []
         for line, row in rows:

@@ -43,6 +43,7 @@ def test_each_speed_holds_until_the_next_however_the_file_was_saved(tmp_path, te
         ("seconds,kmh\n,5\n", "line 2: no seconds"),
         ("seconds,kmh\n0,48,5\n", "line 2: more cells"),
         ('seconds,kmh\n"1,200",48.5\n', "ambiguous"),
+        ('seconds,kmh\n"1,200.5",48\n"1,234",50\n', "line 3.*ambiguous"),
         ("seconds;kmh\n1.200;48,5\n", "ambiguous"),
         ('seconds,kmh,note\n0,5,"go\n1,6,\n', "line 2: a quote"),
         ("seconds,kmh\n1790000000,50\n", "count them from its start"),
