@@ -52,7 +52,7 @@ def read(
     """
     if smooth:
         cuts = [cut_patches(raster, places[:, :4] + by, stage.reach, stage.side) for by in _CORNERS]
-        patches = ((np.sum(cuts, axis=0, dtype=np.uint16) + 2) >> 2).astype(np.uint8)
+        patches = np.rint(np.mean(cuts, axis=0)).astype(np.uint8)
     else:
         patches = cut_patches(raster, places, stage.reach, stage.side)
     scores = stage.scores(patches)
