@@ -75,6 +75,8 @@ class Monitor:
             return self._complete(replace(self._latest, seconds=seconds), checkpoint)
         if not self.paused and (state not in ("ok", "starting") or waited >= _CAMERA_START_SECONDS):
             self._journal.start_alert(CAMERA_FAULT, seconds, cause=state, problem=problem or None)
+        if state not in ("ok", "frozen") or waited >= _CAMERA_START_SECONDS:
+            self._slowness = None  # the source knows of a worse fault
         self._context.step = 0.0
         return self._complete(self._observe([], None, seconds), checkpoint)
 

@@ -159,6 +159,12 @@ def test_under_one_frame_a_second_is_a_camera_fault_that_names_the_rate(interval
     assert not scene.play(1, face()).last.alerts and "camera" not in scene.monitor.status()
 
 
+def test_a_slow_camera_that_is_unplugged_is_no_longer_called_slow():
+    scene = Scene(fps=0.5).play(10, face())
+    assert scene.monitor.status()["camera"] == "slow"
+    assert "camera" not in scene.without_frames(2, "unplugged").monitor.status()
+
+
 def test_an_empty_seat_is_noticed_between_the_frames_of_a_slow_camera():
     scene = Scene("vehicle", fps=4)
     for _ in range(7):

@@ -153,6 +153,14 @@ def test_a_calibration_names_the_seat_and_a_reset_forgets_it(tmp_path):
     assert scene.play(1, DRIVER, BESIDE).last.subject.id == 1
 
 
+def test_a_failed_calibration_leaves_the_calibrated_seat_alone():
+    scene = cab()
+    scene.calibrate(DRIVER)
+    outcome = scene.play(1, BESIDE).monitor.start_calibration()
+    scene.play(11, face(75, id=2, x=450, size=95))
+    assert outcome.exception(0) and scene.play(1, BESIDE, face(id=3)).last.subject.id == 3
+
+
 def test_a_seat_that_stays_empty_on_the_road_was_the_wrong_one():
     scene = cab().play(70, LEANING_IN).play(65, DRIVER, kmh=60)
     assert scene.last.subject.id == 1 and scene.monitor.active_alerts == []

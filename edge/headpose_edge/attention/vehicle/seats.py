@@ -140,7 +140,9 @@ class Seats:
 
     def _obey_settings(self, view: View) -> None:
         """A manual calibration names the seat, and the region rules seats out."""
-        calibration = self._context.calibrator.current
+        calibrator = self._context.calibrator
+        # While a new one is taken anybody may sit for it, and its outcome names the seat again.
+        calibration = None if calibrator.state == "calibrating" else calibrator.current
         region = self._context.settings.subject.region
         place = calibration.place if calibration and calibration.source == "manual" else None
         if place != self._calibrated_at:
@@ -221,9 +223,7 @@ class Seats:
         self._seats.append(Seat(place))
         return self._seats[-1]
 
-    def _choose(
-        self,
-    ) -> None:
+    def _choose(self) -> None:
         driver, step = self.driver, self._context.step
         filled = [seat for seat in self._seats if seat.face and seat is not driver]
         if driver is None:
