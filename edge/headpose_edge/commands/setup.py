@@ -127,9 +127,13 @@ def _alone(arguments: argparse.Namespace) -> Iterator[Steps]:
             file.change(_as_changes(to_save))
         print(f"No service is running, so setup opens the camera. Changes go to {path}.")
         with closing(OwnService(file)) as service:
-            yield (steps := Steps(service, file))
-        if steps.saw_picture or steps.saved:
-            if_unused.pop_all()
+            steps = Steps(service, file)
+            try:
+                yield steps
+            finally:  # also when the terminal has gone, so that printing fails
+                if is_used := steps.saw_picture or steps.saved:
+                    if_unused.pop_all()
+        if is_used:
             print(f"Start the service with: headpose run --config {shlex.quote(str(path))}")
 
 

@@ -1,6 +1,8 @@
 """`headpose setup` from start to finish: a real browser, model, camera stream and broker."""
 
+import os
 import re
+import signal
 import tomllib
 from contextlib import ExitStack
 
@@ -12,6 +14,7 @@ from support import needs
 from support.broker import Mosquitto, Subscriber, wait_until
 from support.network_camera import NetworkCamera
 from support.scripted import ServiceProcess
+from support.staged import request
 
 NAME = "<b>é</b> \"#+/'].x{{1}}"
 COMMENTS = "# Fitted in May.\n\n# On the dashboard\n"
@@ -142,6 +145,22 @@ def test_a_recording_can_stand_in_for_the_camera_until_the_page_is_left_idle(pag
         expect(page.locator("#farewell")).to_contain_text("It was left idle")
         assert setup.process.wait(60) == 0
     assert f"headpose run --config {config}" in (tmp_path / "printed").read_text()
+
+
+def test_a_new_file_keeps_what_was_saved_when_the_terminal_goes(tmp_path):
+    config, picture = tmp_path / "new.toml", needs.ROOT / "tests/fixtures/faces/front.png"
+    words = ["headpose_edge", "setup", "--port=0", "--config", config, "--source", picture]
+    terminal, output = os.openpty()
+    with ServiceProcess(tmp_path, *words, stdout=output) as setup:
+        os.close(output)
+        with os.fdopen(terminal) as screen:
+            links = (re.search(r":(\d+)/#(\S+)", line) for line in screen)
+            port, token = next(filter(None, links)).groups()
+            key = request(int(port), "/session", {}, Authorization=f"Bearer {token}")[1]["key"]
+            assert request(int(port), "/mirror", {}, Authorization=f"Bearer {key}")[0] == 200
+        setup.process.send_signal(signal.SIGHUP)
+        setup.process.wait(60)
+    assert tomllib.loads(config.read_text())["camera"]["mirror"]
 
 
 @pytest.mark.parametrize(
