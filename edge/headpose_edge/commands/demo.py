@@ -4,6 +4,7 @@ import argparse
 import json
 import logging
 import os
+import signal
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -60,9 +61,11 @@ def run(arguments: argparse.Namespace) -> int:
             print("Some fields are left out here; --full shows them.")
         print("The very first start compiles the kernels, which takes a while.\n", flush=True)
         with _subscriber(HOST, port, arguments.full):
-            run_service(lambda: config, Path(state))
+            played_out = run_service(lambda: config, Path(state))
     kind, target = address_of(config.camera.source)
-    if kind == "recording" and not is_picture(Path(target)):
+    if played_out and kind == "recording" and not is_picture(Path(target)):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # they were the service's
+            signal.signal(number, signal.default_int_handler)
         print("\n`headpose replay` sums up the same clip:\n")
         folder = Path.cwd() if os.access(".", os.W_OK) else Path(tempfile.mkdtemp())
         print_summary(replay(config, report=folder / _REPORT), config)

@@ -66,8 +66,8 @@ class Service:
         self._camera_state = "starting" if source.live else source.state
         self._calibration_state = monitor.status()["calibration"]["state"]
 
-    def run(self) -> None:
-        """Until the recording ends or `stop` is called. Open alerts and visits are then ended."""
+    def run(self) -> bool:
+        """Until the recording ends (True) or `stop` is called. What is open is then ended."""
         self._publish_events([])
         self._reporter.publish_status()
         self._publisher.start(wait=not self._source.live)
@@ -85,6 +85,7 @@ class Service:
             systemd.stopping()
             self._follow_gpsd(None)
             self._finish(hurry=not played_out)
+        return played_out
 
     def stop(self) -> None:
         self._stopping = True

@@ -56,13 +56,13 @@ def run_service(
     make_tracker: Callable[[Config], Tracker] = load_tracker,
     make_source: Callable[[CameraSettings], Source] = open_source,
     origin: Origin | None = None,
-) -> None:
-    """Raises ConfigError for what a restart cannot mend."""
+) -> bool:
+    """True if a recording played to its end. Raises ConfigError for what a restart cannot mend."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload during the start must not end it
     with open_service(read_config, state_directory, make_tracker, make_source, origin) as operator:
         _handle_signals(operator)
         gc.freeze()  # a full collection would walk every module between two frames
-        operator.service.run()
+        return operator.service.run()
 
 
 @contextmanager

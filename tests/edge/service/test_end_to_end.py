@@ -99,6 +99,15 @@ def test_the_demo_shows_what_its_subscriber_receives(tmp_path):
     assert "The eyes were shut" in (tmp_path / "headpose-demo.html").read_text()
 
 
+def test_an_interrupted_demo_ends_without_a_report(tmp_path):
+    command = [sys.executable, "-m", "headpose_edge", "demo"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as demo:
+        assert any("headpose/demo/pose" in line for line in demo.stdout)
+        demo.send_signal(signal.SIGINT)
+        assert "replay" not in demo.stdout.read()
+    assert demo.returncode == 0 and not list(tmp_path.iterdir())
+
+
 def test_a_reload_takes_a_new_model_and_refuses_a_bad_one(broker, tmp_path):
     path, frames = tmp_path / "model.msgpack", tmp_path / "frames"
     shutil.copy(BUNDLED["default"], path)
