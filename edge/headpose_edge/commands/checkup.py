@@ -80,6 +80,9 @@ class Checkup:
             yield Finding("warn", calibration["problem"])
         elif status["profile"] and calibration["state"] == "uncalibrated":
             yield Finding("warn", "unless the camera is straight ahead, run `headpose calibrate`")
+        for problem in (status.get("seat", {}).get("problem"), status.get("speed_problem")):
+            if problem:
+                yield Finding("warn", problem)
         if problem := status["queue_problem"]:
             yield Finding("FAIL", f"{problem}; free or repair the disk")
         if damaged := status["events_damaged"]:

@@ -1,6 +1,7 @@
 import json
 import logging
 import re
+import socket
 import subprocess
 import sys
 
@@ -140,6 +141,15 @@ def test_doctor_asks_a_running_service_and_leaves_it_online(headpose, tmp_path):
             assert "running model 555" in done.stdout
             assert f"{broker.url}: connected" in done.stdout
             assert subscriber.payloads("availability") == ["online"]
+
+
+def test_doctor_says_why_the_service_has_no_speed(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        settings = f'profile = "vehicle"\nvehicle.gpsd = "127.0.0.1:{deaf.getsockname()[1]}"'
+        with scripted_service(tmp_path, settings, "ahead") as service:
+            wait_until(lambda: "no speed from gpsd" in service.log, "the service's warning")
+            assert "no speed from gpsd" in service.ask("doctor", "--only=service").stdout
 
 
 def test_bench_times_each_stage(headpose):
