@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .vision.estimator import Estimator
     from .vision.tracker import Tracker
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Estimator", "Face", "Tracker"]
 
 _HOMES = {"Estimator": ".vision.estimator", "Face": ".face", "Tracker": ".vision.tracker"}

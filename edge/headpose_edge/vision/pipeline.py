@@ -27,6 +27,8 @@ _LARGER = 1.15
 
 
 class Pipeline:
+    _leeway = 0.0  # log odds by which a find may fall short of the floor, if it is checked again
+
     def __init__(
         self, model: Model | Path | str | None = None, settings: VisionSettings | None = None
     ) -> None:
@@ -100,11 +102,11 @@ class Pipeline:
         return reading
 
     def _confirm(self, raster: Raster, place: Reading) -> Reading | None:
-        reading = self._pose.read(raster, place)
-        if reading.face < self._pose.floor - _SECOND_LOOK:
+        reading, floor = self._pose.read(raster, place), self._pose.floor - self._leeway
+        if reading.face < floor - _SECOND_LOOK:
             return None
         reading = self._pose.read(raster, reading, mirror=True)
-        return reading if self._pose.is_found(reading) and is_plausible(reading, raster) else None
+        return reading if reading.face > floor and is_plausible(reading, raster) else None
 
 
 def _merit(reading: Reading) -> float:
