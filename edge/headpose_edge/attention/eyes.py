@@ -22,6 +22,7 @@ _FAMILIAR_SAMPLES = 12
 
 _UNREADABLE = 0.72  # a usual reading above this leaves no room for a closure to show
 _CLOSED_AT_FIRST_SIGHT = 0.87
+_PLAINLY_SHUT, _WELL_KNOWN_SAMPLES = 0.72, 50  # such a closure of such eyes may last for ever
 _SAME_POSE_DEGREES = 6.0
 _SAMPLES = 900
 _FRESH_SAMPLES = 20  # the newest are left out, or eyes that close slowly would become usual
@@ -31,7 +32,7 @@ _SAMPLE = 0.1
 _SMOOTHING = 0.3
 _BLINK = 0.5
 _LONGEST_GAP = 1.0
-# A closure that lasts this long is taken to be how these eyes read, as under new glasses.
+# Any other closure that lasts this long is taken to be how these eyes read, as under new glasses.
 _LONGEST_CLOSURE, _LONGEST_FIRST_CLOSURE = 30.0, 8.0
 
 
@@ -40,7 +41,7 @@ class Eyes:
         self.state = UNKNOWN
         self.closed_for: float | None = None  # since the first frame of a closure or a blink
         self._level = 0.0  # the smoothed reading
-        self._border = inf  # of the present closure
+        self._border, self._peak = inf, 0.0  # of the present closure
         self._samples = np.empty((3, _SAMPLES), np.float32)  # yaw, pitch and reading, of open eyes
         self._count = 0
         self._since_sample = _SAMPLE
@@ -71,8 +72,13 @@ class Eyes:
 
     def _continue_closure(self, step: float) -> None:
         closed_for = (self.closed_for or 0.0) + step
+        if closed_for > _LONGEST_GAP:  # the blink that may have begun it has faded by then
+            self._peak = max(self._peak, self._level)
         self.closed_for = closed_for if self._level >= self._border else None
-        if closed_for > (_LONGEST_CLOSURE if self._count else _LONGEST_FIRST_CLOSURE):
+        is_sleep = self._count >= _WELL_KNOWN_SAMPLES and self._peak >= _PLAINLY_SHUT
+        if not is_sleep and closed_for > (
+            _LONGEST_CLOSURE if self._count else _LONGEST_FIRST_CLOSURE
+        ):
             self.closed_for, self._count = None, 0
             self._learn(self._level, 0.0, 0.0)
         elif closed_for + SLACK >= _BLINK:
@@ -84,7 +90,7 @@ class Eyes:
             return
         usual, self._border = self._usual_and_border(yaw, pitch)
         if reading >= self._border:
-            self.closed_for, self._level = 0.0, reading
+            self.closed_for, self._level, self._peak = 0.0, reading, 0.0
             self.state = UNKNOWN if self.state == CLOSED else self.state
         else:
             is_open = min(reading, self._level) < usual + _OPEN_BELOW * (_SHUT - usual)

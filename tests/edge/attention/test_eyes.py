@@ -79,3 +79,10 @@ def test_at_a_crawl_only_sleep_is_an_alert(kmh, pitch, alerts):
 def test_other_profiles_report_the_eyes_without_an_alert(profile):
     scene = Scene(profile).play(1, eyes(0)).play(5, eyes(0.9))
     assert scene.last.eyes == "closed" and scene.alerts() == []
+
+
+@pytest.mark.parametrize(("shut", "is_active"), [(0.85, True), (0.64, False)])
+def test_sleep_is_an_alert_however_long_but_a_weak_closure_is_not(shut, is_active):
+    scene = Scene("vehicle", fps=5).play(15, eyes(0.02)).play(120, eyes(shut, 0.01))
+    assert scene.alerts().count("eyes_closed") == 1
+    assert ("eyes_closed" in scene.last.alerts) == is_active
