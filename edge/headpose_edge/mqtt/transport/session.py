@@ -17,6 +17,7 @@ from .pace import Pace
 _BACKLOG = 2000
 # A live event waits this long for the durable ones raised before it, which go by way of the disk.
 ORDER_SECONDS = 0.25
+_POSES_A_STEP = 10  # a fast recording can add them faster than a busy machine sends them
 REFUSAL_SECONDS = 10.0
 _PROVOKED_SECONDS = 5.0  # a connection that ends this young was probably closed for what we sent
 
@@ -70,6 +71,7 @@ class Session:
         self._began = self._progress_at = self._follow_at = self._now()
         self._feed: Feed | None = None
         self._sent_number = 0
+        self._last_was_live = False
 
     @property
     def drained(self) -> bool:
@@ -92,7 +94,7 @@ class Session:
             self._feed = self._queue.follow(self._name, self._wake)
         while self.messages and self._has_room:  # so that no pose comes before `online`
             self._send(self.messages.popleft())
-        while self.poses:
+        for _ in range(min(len(self.poses), _POSES_A_STEP)):
             topic, pose = f"{self.base}/pose", self.poses.popleft()
             if self._fits(topic, pose):
                 self.connection.send_if_idle(topic, pose)
@@ -102,7 +104,7 @@ class Session:
             dues = [self._events[0].due] if self._events else []
             dues += [self._pace.next_at] if self._feed and self._feed.ready else []
             timeout = max(0, min([timeout, *(due - self._now() for due in dues)]))
-        self._exchange(timeout, waker)
+        self._exchange(0 if self.poses else timeout, waker)
 
     def say_goodbye(self, seconds: float) -> None:
         """If `offline` is not acknowledged in time, the will says it instead."""
@@ -129,18 +131,22 @@ class Session:
 
     def _send_event(self) -> bool:
         feed, topic, now = self._feed, f"{self.base}/event", self._now()
-        if self._events and (
-            not feed
-            or self._events[0].after_number <= self._sent_number
-            or self._events[0].due <= now
-            or not self._has_backlog
-        ):
+        live = self._events[0] if self._events else None
+        is_ready = feed and feed.ready and now >= self._pace.next_at
+        if live and live.due <= now:  # both kinds are behind, so they take turns
+            is_live_turn = not (is_ready and self._last_was_live)
+        else:
+            is_live_turn = live is not None and (
+                not feed or live.after_number <= self._sent_number or not self._has_backlog
+            )
+        if is_live_turn:
             self._send(Message(topic, self._events.popleft().payload))
-        elif feed and feed.ready and now >= self._pace.next_at:
+        elif feed and is_ready:
             self._send_durable(topic, feed, feed.take())
             self._pace.sent(now)
         else:
             return False
+        self._last_was_live = is_live_turn
         return True
 
     def _send_durable(self, topic: str, feed: Feed, queued: Queued) -> None:

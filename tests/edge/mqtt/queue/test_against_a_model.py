@@ -159,3 +159,19 @@ def test_every_event_is_delivered_in_order_or_counted(device, seed):
     # More may be counted than were missed: one can be dropped while it is on the wire.
     assert len(missed) <= dropped
     assert dropped == 0 or trial.capacity < len(trial.raised)
+
+
+def test_a_flood_of_poses_and_live_events_holds_up_no_durable_one(device):
+    broker, floods = Broker("fleet"), iter(range(1000))
+
+    def send_pose(topic, pose):
+        next(floods)  # raises if one step goes on for good
+        broker.session.poses.append(pose)
+
+    broker.send_if_idle = send_pose
+    broker.serve(device.start())
+    broker.session.poses.append(b"{}")
+    for _ in range(100):
+        broker.session.queue_event(b"{}")
+    broker.serve(device.add(1).wait(1))
+    assert [event["visit"] for event in broker.arrived if "seq" in event] == ["1"]
