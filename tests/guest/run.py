@@ -36,9 +36,10 @@ def pack(archive):
         add(tar, "released.tar", subprocess.check_output(released))
         for place, pose in enumerate(POSES):
             face = cv2.imread(str(ROOT / f"tests/fixtures/faces/{pose}.png"))
-            jpeg = cv2.imencode(".jpg", cv2.resize(face, (640, 480)))[1].tobytes()
             for number in range(place * FRAMES_A_POSE, (place + 1) * FRAMES_A_POSE):
-                add(tar, f"frames/{number}.jpg", jpeg)
+                # Neighbours differ, or the camera would count as frozen.
+                frame = cv2.resize(face, (640, 480 + number % 2))[:480]
+                add(tar, f"frames/{number}.jpg", cv2.imencode(".jpg", frame)[1].tobytes())
 
 
 def add(tar, name, data):

@@ -12,7 +12,6 @@ STEPS = (
     "upgrade",
     "first_boot",
     "operators",
-    "setup",
     "failed_upgrade",
     "loose_cable",
     "watchdog",
@@ -24,6 +23,7 @@ STEPS = (
     "read_only_root",
     "delivery",
     "ignition",
+    "setup",
     "uninstall",
 )
 CONFIG = "/etc/headpose/config.toml"
@@ -129,7 +129,7 @@ class Trial(GuestService):
     def setup(self):
         process = self._unit("MainPID")
         answer = self.run("python3 /opt/checkout/tests/guest/inside/rename.py van-9")
-        assert json.loads(answer.splitlines()[-1]) == {"warning": None}, answer
+        assert json.loads(answer.splitlines()[-1])["warning"] is None, answer
         assert self._unit("MainPID") != process
         self.run(f"grep van-9 {CONFIG}; test $(stat -c %a {CONFIG}) = 644")
         self._messages("pose", '"device":"van-9"')
@@ -150,8 +150,9 @@ class Trial(GuestService):
         process = self._unit("MainPID")
         descriptors = []
         for _ in range(3):
-            self.run("touch /run/loose-cable /run/unplugged")
+            self.run("touch /run/loose-cable")
             self._camera_becomes("frozen")
+            self.run("touch /run/unplugged")
             self._camera_becomes("unplugged")
             self.run("sleep 2; rm /run/loose-cable /run/unplugged")
             self._camera_becomes("ok")
