@@ -18,7 +18,7 @@ from .settings import VisionSettings
 
 # Log odds of a face, chosen on validation photos: what each pass of the aligner must reach.
 _ALIGNER_FLOORS = (-3.0, -2.0)
-_SECOND_LOOK = 3.0  # a first reading this far below the floor gets no second
+_SECOND_LOOK = 2.0  # a first reading this far below the floor gets no second
 _SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
 _OWN = 0.45  # face sizes around a centre in which no other face can be

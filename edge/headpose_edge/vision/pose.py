@@ -16,7 +16,6 @@ from .sampling import Raster, cut_patches
 _SIZE, _FACE = Reading._fields.index("size"), Reading._fields.index("face")
 _SMALL = 32  # pixels
 _HOPELESS, _CLEAR = -3.0, 6.5  # log odds of a face
-_TRUSTED = 4.5  # log odds that the direction is right
 # x, y and size in face sizes, and lean in degrees.
 NUDGES = np.array([(0.025, 0.02, 0, 3), (-0.025, -0.02, 0.04, 0), (0.01, -0.01, -0.04, -3)])
 
@@ -54,9 +53,7 @@ class PoseReader:
         return self._read(raster, places, mirror=True)
 
     def steady(self, raster: Raster, reading: Reading) -> Reading:
-        """Average a doubtful face over nearby places, as a tracker does over frames."""
-        if self.is_clear(reading) and reading.trust > _TRUSTED:
-            return reading
+        """Average a face over nearby places, as a tracker does over frames."""
         others = self.read_beside(raster, reading, slice(None))
         return Reading._make(np.mean([reading, *others], axis=0).tolist())
 
@@ -71,7 +68,7 @@ class PoseReader:
 class ClassReader(PoseReader):
     """A stage that knows only classes cannot place or verify a face, so the aligner does."""
 
-    floor = 4.0
+    floor = 3.0
 
     def __init__(self, aligner: RefinedForest, classifier: ClassStage) -> None:
         super().__init__(aligner)

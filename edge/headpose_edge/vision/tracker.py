@@ -34,7 +34,8 @@ _USUAL_INTERVAL = 1 / 30
 _ROUNDING = 1e-6
 
 # Log odds of a face.
-_HOLD_FLOOR = -1.0  # lower than it takes to be found
+_HOLD_FLOOR = 0.0  # lower than it takes to be found
+_ALIGNER_FLOOR = -1.0
 _TRIAL_MARGIN = 0.5  # over what a single picture needs, as a stream gives clutter many tries
 
 _MOST_GONE = 3
@@ -147,7 +148,7 @@ class Tracker(Pipeline):
                 break
             place = aligned
         self.stage_seconds["align"] += perf_counter() - start
-        if aligned.face > _HOLD_FLOOR:
+        if aligned.face > _ALIGNER_FLOOR:
             return self._time_pose(raster, place)
         # The pose stage sees more of a covered face than the aligner does.
         return self._time_pose(raster, track.reading) if track.state is State.HELD else None

@@ -25,6 +25,9 @@ class Plan:
     samples: int
     round_samples: int  # between two checkpoints, which is also between two searches for mistakes
     mining: Mining | None = None
+    # Added to the finished stage's log odds of a face. Training shows it far harder false faces
+    # than a camera will, which makes it shy. Chosen on validation photos and backgrounds.
+    face_bias: float = 0.0
 
 
 ALIGNER = Plan(
@@ -72,6 +75,7 @@ POSE = Plan(
     samples=24_000_000,
     round_samples=1_000_000,
     mining=Mining(share=0.12, scenes=12_000, kept=40_000),
+    face_bias=1.2,
 )
 
 EYES = Plan(

@@ -8,8 +8,9 @@ from math import ceil
 import numpy as np
 from tqdm import tqdm
 
+from headpose_edge.kernels.constants import Output
 from headpose_edge.model.cascade import Cascade
-from headpose_edge.model.refined import RefinedForest
+from headpose_edge.model.refined import OUTPUT_UNITS, RefinedForest
 
 from . import cascade
 from .losses import EyeLoss
@@ -50,7 +51,11 @@ def train_forest(
     """With a detector, it also learns from its mistakes: after `aligner`, or as the aligner."""
     seed, outputs = material.seed, plan.loss.outputs
     random = np.random.default_rng(seed)
-    network = dequantise(start) if start else Network.initialise(plan.shape, len(outputs), random)
+    if start:
+        network = dequantise(start)
+        _add_face_bias(network, -plan.face_bias)
+    else:
+        network = Network.initialise(plan.shape, len(outputs), random)
     training = Training(network, plan.loss, plan.rates, ceil(plan.samples / STEP_SAMPLES), seed)
     earlier = [stage and zlib.crc32(stage.leaves.data) for stage in (aligner, start)]
     checkpoint = material.checkpoint(
@@ -85,4 +90,10 @@ def train_forest(
             checkpoint.save([*training.state(), false_faces.rows])
             done = 100 * training.done / training.steps
             log.info("%s: %.0f%%, training error %.3g", plan.name, done, np.mean(errors[-500:]))
+    _add_face_bias(network, plan.face_bias)
     return quantise(network, outputs, typical)
+
+
+def _add_face_bias(network: Network, log_odds: float) -> None:
+    if log_odds:
+        network.parameters[-1][Output.FACE] += log_odds / OUTPUT_UNITS[Output.FACE]
