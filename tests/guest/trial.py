@@ -132,7 +132,7 @@ class Trial(GuestService):
         assert json.loads(answer.splitlines()[-1])["warning"] is None, answer
         assert self._unit("MainPID") != process
         self.run(f"grep van-9 {CONFIG}; test $(stat -c %a {CONFIG}) = 644")
-        self._messages("pose", '"device":"van-9"')
+        self.run("mosquitto_sub -W 90 -C 1 -t headpose/van-9/pose")
         return "the page renamed the device, and restarted the service"
 
     def failed_upgrade(self):
