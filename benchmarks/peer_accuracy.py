@@ -61,6 +61,7 @@ def main():
     backgrounds = sorted((data / "backgrounds/test").iterdir())
     heading("Set")
     for name, cases in (
+        ("FairFace test, whole heads", as_they_are(split_of(data, "heads", "test"))),
         ("Pointing'04 test", as_they_are(split_of(data, "pointing04", "test"))),
         ("London", as_they_are(split_of(data, "london", "test"))),
         ("FairFace test, pasted", pasted(split_of(data, "fairface", "test"), backgrounds)),
