@@ -23,7 +23,10 @@ TRAIN = $(BIN)/headpose-train train $(DATA)/heads/model-labels.csv \
 	--credit "Pointing'04: Gourier, Hall and Crowley, 2004"
 models: $(VENV)/.dev
 	$(TRAIN) --method refined --backgrounds $(DATA)/backgrounds/train \
-		--credit "Backgrounds: Open Images, CC BY 2.0" -o $(MODELS)/default.msgpack
+		--credit "Backgrounds: Open Images, CC BY 2.0" \
+		--credit "Clothes: Grigorev's clothing dataset, CC0" \
+		--credit "Cab: Augmented Startups, Drowsiness Detection, CC BY 4.0" \
+		-o $(MODELS)/default.msgpack
 	$(TRAIN) --method mblbp --trees 40 --depth 11 --min-samples 40 --jitter 1.5 --shade \
 		-o $(MODELS)/mblbp.msgpack
 
