@@ -67,8 +67,10 @@ def moving(start: Place, end: Place, fov: float) -> np.ndarray:
     """How a head's reading turns when the head only moves in the picture.
 
     The model reads a head along the line of sight, so one that leans aside seems to turn.
+    Only half of a move up or down is taken out. Most such moves come with a nod, which the model
+    reads too small, and taking out all of it would hide a look down.
     """
-    cells = round(start.x * _CELLS), round(start.y * _CELLS)
+    cells = round(start.x * _CELLS), round((start.y + end.y) / 2 * _CELLS)
     return _moving(cells, (round(end.x * _CELLS), round(end.y * _CELLS)), fov)
 
 
