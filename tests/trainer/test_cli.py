@@ -110,7 +110,7 @@ def test_folds_on_pointing04(run):
 
 def test_a_whole_model_is_scored_on_the_test_rows_and_a_miss_is_wrong(run, tmp_path):
     (tmp_path / "blank.pgm").write_bytes(b"P5 64 64 255 " + bytes(64 * 64))
-    rows = [f"{FACES}/front.png,0,test", "blank.pgm,45,test", f"{FACES}/front.png,0,train"]
+    rows = [f"{FACES}/front.png,0,test", "blank.pgm,45,test", f"{FACES}/left.png,0,train"]
     (tmp_path / "a.csv").write_text("\n".join(["file,yaw,split", *rows]))
     summary = json.loads(run("evaluate", tmp_path / "a.csv", "--model", "default", "--json").out)
     assert (summary["photos"], summary["accuracy"], summary["answered"]) == (2, 0.5, 0.5)
@@ -173,8 +173,8 @@ def test_bad_input_gets_one_line(run, heads, monkeypatch, words, problem):
 
 def test_a_missing_extra_gets_one_line():
     result = python(
-        "import sys; sys.modules['tqdm'] = None; from headpose_trainer.cli import main;"
-        "sys.exit(main(['train', 'a.csv', '--method', 'mblbp', '-o', 'm']))"
+        "import sys; sys.modules['jinja2'] = None; from headpose_trainer.cli import main;"
+        "sys.exit(main(['evaluate', 'a.csv', '--model', 'default']))"
     )
     assert result.returncode == 1
     [line] = result.stderr.splitlines()

@@ -29,7 +29,7 @@ HOSTILE = "</script><img src=x onerror=alert(1)>"
 def clip(tmp_path_factory):
     path = tmp_path_factory.mktemp("clip") / "drive.mp4"
     video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 10, (320, 240))
-    for pose, seconds in (("front", 3), ("left", 5), ("front", 3), (None, 1)):
+    for pose, seconds in (("front", 3), ("far_left", 5), ("front", 3), (None, 1)):
         picture = pose and cv2.imread(str(needs.ROOT / f"tests/fixtures/faces/{pose}.png"))
         for _ in range(10 * seconds):
             video.write(picture if pose else np.zeros((240, 320, 3), np.uint8))
