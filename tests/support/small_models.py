@@ -24,19 +24,21 @@ def random_cascade(random):
     return Cascade(18, 105, SIZES, random_trees(random, 18, 8), votes, floors)
 
 
-def random_refined(random, grid=3, per_cell=2, layers=((2, 1, 32, 8), (2, 1, 32, 9))):
+def random_refined(random, grid=3, per_cell=2, layers=((2, 1, 32, 8), (2, 1, 32, 9)), kind=np.int8):
     depths = [32, *(width for _, _, width, _ in layers)]
     n_weights = sum(w * w * d * width for (w, _, width, _), d in zip(layers, depths, strict=False))
     return RefinedForest(
-        20,
-        100,
-        SIZES,
-        random_trees(random, 20, grid, grid, per_cell),
-        random.integers(-127, 128, (per_cell, 256, 32), np.int8),
-        random.integers(-300, 300, (grid, grid, 32), np.int16),
-        np.array(layers, np.int32),
-        random.integers(-200, 200, n_weights, np.int16),
-        random.integers(-9000, 9000, sum(depths[1:]), np.int32),
+        side=20,
+        reach_percent=100,
+        block_sizes=SIZES,
+        trees=random_trees(random, 20, grid, grid, per_cell),
+        leaves=random.integers(-127, 128, (per_cell, 256, 32), np.int8),
+        cell_biases=random.integers(-300, 300, (grid, grid, 32), np.int16),
+        cell_shift=5,
+        layers=np.array(layers, np.int32),
+        weights=random.integers(-128, 128, n_weights, kind),
+        biases=random.integers(-9000, 9000, sum(depths[1:]), np.int32),
+        gains=random.integers(1, 4, sum(depths), np.int32),
     )
 
 
@@ -87,12 +89,15 @@ def plain_scores(stage, patch):
         weight = (min(contrast, 15 * 4096 // max(gain, 1)) * gain + 2048) // 4096
         cells[row, column] += weight * stage.leaves[tree, code].astype(int)
     weights, biases = stage.weights.astype(int), stage.biases.astype(int)
+    gain, gains = np.split(stage.gains, [32])
+    cells, together = cells * gain >> stage.cell_shift, 4 // stage.weights.itemsize
     for window, stride, width, shift in stage.layers.tolist():
-        cells = cells.clip(0, 32767)
+        cells = cells.clip(0, np.iinfo(stage.weights.dtype).max)
         blocks, weights = np.split(weights, [window * window * cells.shape[2] * width])
-        matrix = blocks.reshape(width // 32, -1, 32, 2).transpose(1, 3, 0, 2).reshape(-1, width)
-        bias, biases = np.split(biases, [width])
+        blocks = blocks.reshape(width // 32, -1, 32, together)
+        matrix = blocks.transpose(1, 3, 0, 2).reshape(-1, width)
+        (bias, biases), (gain, gains) = np.split(biases, [width]), np.split(gains, [width])
         starts = range(0, len(cells) - window + 1, stride)
         windows = [[cells[y : y + window, x : x + window].ravel() for x in starts] for y in starts]
-        cells = (np.array(windows) @ matrix + bias) >> shift
+        cells = (np.array(windows) @ matrix + bias) * gain >> shift
     return cells[0, 0, : len(stage.outputs)].tolist()

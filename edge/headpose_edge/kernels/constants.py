@@ -23,8 +23,6 @@ class Output(IntEnum):
 
 # The refined forest and the cascade.
 LANES = 32  # numbers in a leaf, and in a vector
-# Which unit's weight stands at each place of a row's 32: 0 to 3, 16 to 19, 4 to 7, 20 to 23 ...
-ROW_ORDER = tuple(place // 8 * 4 + place % 4 + place // 4 % 2 * 16 for place in range(LANES))
 FULL_WEIGHT = 15  # of a code
 MEAN_WEIGHT = 6
 GROUP = 4  # trees of the cascade that vote between two checks of a window's score

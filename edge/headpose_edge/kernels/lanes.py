@@ -4,6 +4,7 @@ numba keeps a plain loop's sums in memory, which is several times slower. These 
 LLVM's portable vector operations, which become AVX2 on x86-64 and NEON on aarch64.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -11,7 +12,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from .constants import LANES, ROW_ORDER
+from .constants import LANES
 
 _I32 = ir.IntType(32)
 
@@ -19,19 +20,19 @@ intrinsic: Any = extending.intrinsic  # its own annotations count the typing con
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Type) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: types.Type, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def _address(context: Any, builder: Any, kind: Any, place: Any, count: int) -> Any:
+def address(context: Any, builder: Any, kind: Any, place: Any, count: int) -> Any:
     """A vector pointer to `count` items of a C-ordered array. `place` is it and a flat index."""
     array, start = place
     view = context.make_array(kind)(context, builder, array)
@@ -42,9 +43,15 @@ def _address(context: Any, builder: Any, kind: Any, place: Any, count: int) -> A
     return builder.bitcast(builder.gep(view.data, [start]), vector.as_pointer())
 
 
-def _pick(builder: Any, vector: Any, indices: list[int]) -> Any:
-    mask = ir.Constant(ir.VectorType(_I32, len(indices)), indices)
-    return builder.shuffle_vector(vector, ir.Constant(vector.type, ir.Undefined), mask)
+def pick(builder: Any, vector: Any, indices: Sequence[int], then: Any = None) -> Any:
+    """These items of `vector`, which `then` continues."""
+    mask = ir.Constant(ir.VectorType(_I32, len(indices)), list(indices))
+    return builder.shuffle_vector(vector, then or ir.Constant(vector.type, ir.Undefined), mask)
+
+
+def _repeat(builder: Any, number: Any) -> Any:
+    nothing = ir.Constant(ir.VectorType(number.type, LANES), ir.Undefined)
+    return pick(builder, builder.insert_element(nothing, number, _I32(0)), [0] * LANES)
 
 
 @intrinsic
@@ -52,7 +59,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     """array.flat[start : start + 32]"""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, values, LANES), align=1)
+        return builder.load(address(context, builder, array, values, LANES), align=1)
 
     return Lanes(array.dtype)(array, types.int64), build
 
@@ -63,21 +70,21 @@ def load_two(typing: Any, array: Any, start: Any) -> Any:
     both = types.Integer.from_bitwidth(2 * array.dtype.bitwidth, signed=False)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values, 2)
+        place = address(context, builder, array, values, 2)
         number = context.get_value_type(both)
-        return builder.load(builder.bitcast(address, number.as_pointer()), align=1)
+        return builder.load(builder.bitcast(place, number.as_pointer()), align=1)
 
     return both(array, types.int64), build
 
 
 @intrinsic
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
-    """array.flat[start : start + 32] = lanes"""
+    """array.flat[start : start + len(lanes)] = lanes"""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values[:2], LANES), align=1)
+        builder.store(values[2], address(context, builder, array, values[:2], lanes.count), align=1)
 
-    return types.void(array, types.int64, Lanes(array.dtype)), build
+    return types.void(array, types.int64, Lanes(array.dtype, lanes.count)), build
 
 
 @intrinsic
@@ -86,8 +93,7 @@ def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         so_far, vector, number = values
-        first = builder.insert_element(ir.Constant(so_far.type, ir.Undefined), number, _I32(0))
-        factors = _pick(builder, first, [0] * LANES)
+        factors = _repeat(builder, number)
         if isinstance(total.dtype, types.Float):
             return builder.fadd(so_far, builder.fmul(vector, factors))
         return builder.add(so_far, builder.mul(builder.sext(vector, so_far.type), factors))
@@ -96,31 +102,17 @@ def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
 
 
 @intrinsic
-def add_rows(typing: Any, total: Any, one: Any, other: Any, factors: Any, at: Any) -> Any:
-    """total + one × factors[at] + other × factors[at + 1], from 16 bits into 32.
+def store_clamped(typing: Any, array: Any, start: Any, lanes: Any, gains: Any, shift: Any) -> Any:
+    """Store lanes × gains >> shift, worked out in 32 bits, within 0 and the array type's most."""
 
-    The two rows must be in `ROW_ORDER`, which is how both processors' instructions read them.
-    """
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place, wide = address(context, builder, array, values[:2], LANES), values[3].type
+        scaled = builder.mul(builder.sext(values[2], wide), values[3])
+        scaled = builder.ashr(scaled, _repeat(builder, values[4]))
+        for beyond, limit in (("<", 0), (">", array.dtype.maxval)):
+            limits = ir.Constant(wide, [limit] * LANES)
+            scaled = builder.select(builder.icmp_signed(beyond, scaled, limits), limits, scaled)
+        narrow = ir.VectorType(context.get_data_type(array.dtype), LANES)
+        builder.store(builder.trunc(scaled, narrow), place, align=1)
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result, *rows = values[:3]
-        pair = builder.load(_address(context, builder, factors, values[3:], 2), align=1)
-        order = [ROW_ORDER.index(lane) for lane in range(LANES)]
-
-        def multiply(weights: Any, which: list[int]) -> Any:
-            wide = ir.VectorType(_I32, len(which))
-            inputs = _pick(builder, pair, which)
-            return builder.mul(builder.sext(weights, wide), builder.sext(inputs, wide))
-
-        if not builder.module.triple.startswith("x86"):  # NEON multiplies a row by one number
-            for which, row in enumerate(rows):
-                result = builder.add(result, multiply(_pick(builder, row, order), [which] * LANES))
-            return result
-        # x86-64 multiplies neighbours and adds them in one instruction, so interleave the rows.
-        mask = [index for lane in order for index in (lane, LANES + lane)]
-        mixed = builder.shuffle_vector(*rows, ir.Constant(ir.VectorType(_I32, len(mask)), mask))
-        products = multiply(mixed, [0, 1] * LANES)
-        even, odd = (_pick(builder, products, list(range(i, 2 * LANES, 2))) for i in (0, 1))
-        return builder.add(result, builder.add(even, odd))
-
-    return total(total, one, other, factors, types.int64), build
+    return types.void(array, types.int64, lanes, gains, types.int32), build

@@ -1,21 +1,19 @@
 """The refined forest's leaves and head. `model/refined.py` describes them."""
 
 import numpy as np
-from numba import int8, int16, int32, int64, uint16, uint64
+from numba import int8, int16, int32, int64, uint8, uint16
 
 from .constants import LANES
 from .jit import export, helper, reads
-from .lanes import add_rows, add_scaled, load, store
+from .lanes import add_scaled, load, store, store_clamped
+from .products import UNITS, add_products, load_sums
 
 
 @helper
 def _sum_leaves(
-    codes: np.ndarray,
-    positions: np.ndarray,
-    leaves: np.ndarray,
-    cell_biases: np.ndarray,
-    cells: np.ndarray,
-) -> None:
+    codes: np.ndarray, positions: np.ndarray, leaves: np.ndarray, cell_biases: np.ndarray
+) -> np.ndarray:
+    cells = np.empty(cell_biases.size, np.int16)
     for cell in range(len(positions)):
         total = load(cell_biases, cell * LANES)
         for tree in range(positions.shape[1]):
@@ -23,74 +21,81 @@ def _sum_leaves(
             leaf = load(leaves, (tree * 256 + (code & 255)) * LANES)
             total = add_scaled(total, leaf, code >> 8)
         store(cells, cell * LANES, total)
-    for i in range(len(cells)):
-        cells[i] = max(cells[i], 0)
+    return cells
 
 
 @helper
-def _list_inputs(
-    cells: np.ndarray, depth: int, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The inputs that are not zero, which is about half: values, rows, and each cell's first.
-
-    A row is the input's index times `width`. A zero fills each cell up to an even count.
-    """
-    values, rows = np.empty(len(cells) + 1, np.int16), np.empty(len(cells) + 1, np.uint32)
-    firsts = np.zeros(len(cells) // depth + 1, np.int64)
-    count = uint64(0)
-    for cell in range(len(firsts) - 1):
-        for start in range(cell * depth, (cell + 1) * depth, LANES):
-            for lane in range(LANES):
-                value = cells[uint64(start + lane)]
-                values[count], rows[count] = value, (start + lane) * width
-                count += uint64(value != 0)
-        values[count], rows[count] = 0, cell * depth * width
-        count += count & uint64(1)
-        firsts[cell + 1] = count
-    return values, rows, firsts
+def _rescale(sums: np.ndarray, gains: np.ndarray, shift: int, like: np.ndarray) -> np.ndarray:
+    """A layer's inputs, in the type of `like`, from the sums before it."""
+    inputs = np.empty(len(sums), like.dtype)
+    for start in range(0, len(sums), len(gains)):
+        for unit in range(0, len(gains), LANES):
+            store_clamped(inputs, start + unit, load(sums, start + unit), load(gains, unit), shift)
+    return inputs
 
 
 @helper
 def _apply_layer(
+    inputs: np.ndarray, grid: int, layer: np.ndarray, weights: np.ndarray, biases: np.ndarray
+) -> np.ndarray:
+    """The layer's sums. Four cells share each weight that is fetched."""
+    window, stride, width = int64(layer[0]), int64(layer[1]), int64(layer[2])
+    depth, smaller = len(inputs) // (grid * grid), (grid - window) // stride + 1
+    count, group = smaller * smaller, 4 // weights.itemsize
+    corners, sums = np.empty(count, np.int64), np.empty(count * width, np.int32)
+    for y in range(smaller):
+        for x in range(smaller):
+            corners[y * smaller + x] = (y * grid + x) * stride * depth
+    for unit in range(0, width, UNITS):
+        first_row = (unit - unit % LANES) * window * window * depth + unit % LANES * group
+        for cell in range(0, count - 3, 4):
+            p, q, r, s = corners[cell], corners[cell + 1], corners[cell + 2], corners[cell + 3]
+            a = b = c = d = load_sums(biases, unit)
+            row = first_row
+            for line in range(window):
+                for i in range(line * grid * depth, (line * grid + window) * depth, group):
+                    a = add_products(a, weights, row, inputs, p + i)
+                    b = add_products(b, weights, row, inputs, q + i)
+                    c = add_products(c, weights, row, inputs, r + i)
+                    d = add_products(d, weights, row, inputs, s + i)
+                    row += LANES * group
+            store(sums, cell * width + unit, a)
+            store(sums, (cell + 1) * width + unit, b)
+            store(sums, (cell + 2) * width + unit, c)
+            store(sums, (cell + 3) * width + unit, d)
+        for cell in range(count - count % 4, count):
+            a, p, row = load_sums(biases, unit), corners[cell], first_row
+            for line in range(window):
+                for i in range(line * grid * depth, (line * grid + window) * depth, group):
+                    a = add_products(a, weights, row, inputs, p + i)
+                    row += LANES * group
+            store(sums, cell * width + unit, a)
+    return sums
+
+
+@helper
+def _run_head(
     cells: np.ndarray,
-    shape: tuple[int, int],
-    layer: np.ndarray,
+    grid: int,
+    cell_shift: int,
+    layers: np.ndarray,
     weights: np.ndarray,
     biases: np.ndarray,
-) -> tuple[np.ndarray, int]:
-    """The layer's sums, and the side of their grid. `shape` is the input's grid and depth."""
-    grid, depth = shape
-    window, stride, width = int64(layer[0]), int64(layer[1]), int64(layer[2])
-    smaller = (grid - window) // stride + 1
-    values, rows, firsts = _list_inputs(cells, depth, width)
-    sums = np.empty(smaller * smaller * width, np.int32)
-    for cell in range(smaller * smaller):
-        for unit in range(0, width, LANES):
-            store(sums, cell * width + unit, load(biases, unit))
-    # One line of the window and 64 units at a time, so that their weights stay in the first cache.
-    for unit in range(0, width, 2 * LANES):
-        for line in range(window):
-            for y in range(smaller):
-                for x in range(smaller):
-                    cell = (y * stride + line) * grid + x * stride
-                    origin = (line * window - cell) * depth * width + unit
-                    start, end = firsts[uint64(cell)], firsts[uint64(cell + window)]
-                    at = (y * smaller + x) * width + unit
-                    low = load(sums, at)
-                    if unit + LANES == width:
-                        for i in range(start, end, 2):
-                            a, b = origin + rows[uint64(i)], origin + rows[uint64(i + 1)]
-                            low = add_rows(low, load(weights, a), load(weights, b), values, i)
-                    else:
-                        high = load(sums, at + LANES)
-                        for i in range(start, end, 2):
-                            a, b = origin + rows[uint64(i)], origin + rows[uint64(i + 1)]
-                            low = add_rows(low, load(weights, a), load(weights, b), values, i)
-                            a, b = a + LANES, b + LANES
-                            high = add_rows(high, load(weights, a), load(weights, b), values, i)
-                        store(sums, at + LANES, high)
-                    store(sums, at, low)
-    return sums, smaller
+    gains: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    inputs = _rescale(cells, gains[:LANES], cell_shift, weights)
+    depth, first_weight, first_unit = LANES, 0, 0
+    for layer in layers:
+        window, stride, width, shift = int64(layer[0]), int64(layer[1]), int64(layer[2]), layer[3]
+        sums = _apply_layer(inputs, grid, layer, weights[first_weight:], biases[first_unit:])
+        own_gains = gains[LANES + first_unit : LANES + first_unit + width]
+        inputs = _rescale(sums, own_gains, shift, weights)
+        first_weight += window * window * depth * width
+        first_unit += width
+        grid, depth = (grid - window) // stride + 1, width
+    for i in range(len(scores)):
+        scores[i] = int32(sums[i] * own_gains[i]) >> shift
 
 
 @export(
@@ -98,8 +103,11 @@ def _apply_layer(
     reads(int32, 2),
     reads(int8, 3),
     reads(int16, 3),
+    int64,
     reads(int32, 2),
-    reads(int16),
+    reads(uint8),
+    int64,
+    reads(int32),
     reads(int32),
     int64,
 )
@@ -108,28 +116,21 @@ def run_forest(
     positions: np.ndarray,
     leaves: np.ndarray,
     cell_biases: np.ndarray,
+    cell_shift: int,
     layers: np.ndarray,
-    weights: np.ndarray,
+    weight_bytes: np.ndarray,
+    weight_size: int,
     biases: np.ndarray,
+    gains: np.ndarray,
     n_outputs: int,
 ) -> np.ndarray:
     """The first `n_outputs` of the last layer, for each patch's weighted codes."""
-    scores = np.empty((len(codes), n_outputs), np.int32)
+    scores, grid = np.empty((len(codes), n_outputs), np.int32), len(cell_biases)
+    narrow, wide = np.frombuffer(weight_bytes, np.int8), np.frombuffer(weight_bytes, np.int16)
     for patch in range(len(codes)):
-        cells = np.empty(cell_biases.size, np.int16)
-        _sum_leaves(codes[patch], positions, leaves, cell_biases, cells)
-        grid, depth, first_weight, first_bias = len(cell_biases), LANES, 0, 0
-        for layer in layers:
-            sums, grid = _apply_layer(
-                cells, (grid, depth), layer, weights[first_weight:], biases[first_bias:]
-            )
-            window, width, shift = int64(layer[0]), int64(layer[2]), layer[3] & 31
-            first_weight += window * window * depth * width
-            first_bias += width
-            depth = width
-            cells = np.empty(len(sums), np.int16)
-            for i in range(len(sums)):
-                cells[i] = min(max(int32(sums[i] >> shift), int32(0)), int32(32767))
-        for i in range(n_outputs):
-            scores[patch, i] = sums[i] >> shift
+        cells = _sum_leaves(codes[patch], positions, leaves, cell_biases)
+        if weight_size == 1:
+            _run_head(cells, grid, cell_shift, layers, narrow, biases, gains, scores[patch])
+        else:
+            _run_head(cells, grid, cell_shift, layers, wide, biases, gains, scores[patch])
     return scores

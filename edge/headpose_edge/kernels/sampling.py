@@ -116,21 +116,22 @@ def _blend(
 _RASTER = (reads(uint8), int64, int64, int64, int64)
 
 
-@export(*_RASTER, reads(float64, 2), float64, int64)
+@export(*_RASTER, int64, reads(float64, 2), float64, int64)
 def cut_patches(
     data: np.ndarray,
     width: int,
     height: int,
     stride: int,
     channels: int,
+    reduction: int,
     places: np.ndarray,
     reach: float,
     side: int,
 ) -> np.ndarray:
     patches = np.empty((len(places), side, side), np.uint8)
     for index in range(len(places)):
-        x, y, lean = places[index, 0], places[index, 1], radians(places[index, 3])
-        step = places[index, 2] * reach / side
+        x, y = places[index, 0] / reduction, places[index, 1] / reduction
+        step, lean = places[index, 2] / reduction * reach / side, radians(places[index, 3])
         factor = max(1, min(int(step), width, height))
         dx, dy = step * cos(lean), step * sin(lean)
         radius = (abs(dx) + abs(dy)) * side / 2
@@ -196,3 +197,21 @@ def find_changes(before: np.ndarray, after: np.ndarray, tolerance: int) -> np.nd
         changes[uint64(count)] = i
         count += abs(int64(old[i]) - int64(new[i])) > limit
     return changes[:count]
+
+
+@export(reads(uint8, 2), reads(uint8, 2))
+def measure_change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """How much two pictures differ, and how much the first would if it moved by a pixel.
+
+    Each is a sum of absolute differences; the second is the mean of a move across and one down.
+    """
+    change, detail = 0, 0
+    for row in range(len(before) - 1):
+        line, below, later = before[row], before[row + 1], after[row]
+        for i in range(len(line) - 1):
+            change += abs(int32(line[i]) - int32(later[i]))
+            detail += abs(int32(line[i]) - int32(line[i + 1]))
+            detail += abs(int32(line[i]) - int32(below[i]))
+    sums = np.empty(2, np.int64)
+    sums[0], sums[1] = change, detail // 2
+    return sums

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from ..errors import ModelError
+from ..kernels.constants import LANES
 from ..system.atomic import write_atomically
 from . import BUNDLED_NAMES
 from .bprl import BprlForest
@@ -137,10 +138,6 @@ def decode_model(data: bytes) -> Model:
         document.stages.keys() | {"eyes"} == _KINDS_BY_ROLE.keys(),
         "its stages must be detector, aligner, pose and perhaps eyes",
     )
-    if document.version == 1:  # its forests all had these outputs, and did not name them
-        for stored in document.stages.values():
-            if stored.kind == RefinedForest.kind:
-                stored.tables["outputs"] = FACE_OUTPUTS
     stages = {role: _build_stage(role, stored) for role, stored in document.stages.items()}
     model = Model(**stages, provenance=document.provenance)
     vars(model)["file"] = _describe_file(data, document.version)
@@ -179,19 +176,25 @@ def _build_stage(role: str, stored: _StoredStage) -> Any:
     try:
         require(stored.kind in _KINDS_BY_ROLE[role], f"unknown kind {stored.kind!r}")
         stage_class = _CLASSES[stored.kind]
-        names = [field.name for field in fields(stage_class)]
-        require(stored.tables.keys() == set(names), f"its tables must be {', '.join(names)}")
+        tables = {name: _read_table(name, table) for name, table in stored.tables.items()}
         if stage_class is RefinedForest:
+            tables = _unstated_tables(np.size(tables.get("biases", 0))) | tables
             outputs = EYE_OUTPUTS if role == "eyes" else FACE_OUTPUTS
-            require(
-                stored.tables["outputs"] == outputs, f"its outputs must be {', '.join(outputs)}"
-            )
-        return stage_class(**{name: _read_table(name, stored.tables[name]) for name in names})
+            is_named = isinstance(tables["outputs"], tuple) and tables["outputs"] == outputs
+            require(is_named, f"its outputs must be {', '.join(outputs)}")
+        names = [field.name for field in fields(stage_class)]
+        require(tables.keys() == set(names), f"its tables must be {', '.join(names)}")
+        return stage_class(**tables)
     except ModelError as error:
         raise ModelError(f"{role} stage: {error}") from error
 
 
-def _read_table(name: str, table: object) -> object:
+def _unstated_tables(n_biases: int) -> dict[str, Any]:
+    """What a refined forest has where it does not say, as none of version 1 does."""
+    return {"cell_shift": 0, "gains": np.ones(LANES + n_biases, np.int32), "outputs": FACE_OUTPUTS}
+
+
+def _read_table(name: str, table: object) -> Any:
     if not isinstance(table, _Table):
         return table
     require(

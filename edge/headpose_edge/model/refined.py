@@ -11,10 +11,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..kernels.constants import LANES, ROW_ORDER, Output
+from ..kernels.constants import LANES, Output
 from ..kernels.loader import kernels
 from .features import require_trees_fit, weighted_code_planes
-from .stage import Stage, aligned, require, require_number, require_table
+from .stage import Stage, require, require_number, require_table
 
 OUTPUT_ONE = 4096
 FACE_OUTPUTS = tuple(output.name.lower() for output in Output)
@@ -35,9 +35,11 @@ class RefinedForest(Stage):
     trees: np.ndarray  # (grid, grid, trees of a cell, 3): plane, x, y
     leaves: np.ndarray  # (trees of a cell, 256, 32); the cells share them
     cell_biases: np.ndarray  # (grid, grid, 32)
+    cell_shift: int  # to the right
     layers: np.ndarray  # (layers, 4): window, stride, width, right shift
-    weights: np.ndarray  # for each layer (width / 32, inputs / 2, 32, 2), end to end
+    weights: np.ndarray  # for each layer (width / 32, inputs / n, 32, n), where n of them fill 4 bytes
     biases: np.ndarray  # for each layer (width,), end to end
+    gains: np.ndarray  # what each sum is multiplied by before its shift: the cells', then as biases
     outputs: tuple[str, ...] = FACE_OUTPUTS  # the names of the last cell's first lanes
 
     def __post_init__(self) -> None:
@@ -50,6 +52,7 @@ class RefinedForest(Stage):
         require_trees_fit(self.side, self.reach_percent, self.block_sizes, self.trees)
         require_table("leaves", self.leaves, np.int8, per_cell, 256, LANES)
         require_table("cell_biases", self.cell_biases, np.int16, grid, grid, LANES)
+        require_number("cell_shift", self.cell_shift, 0, 30)
         self._check_head(grid)
 
     def _check_head(self, grid: int) -> None:
@@ -68,7 +71,9 @@ class RefinedForest(Stage):
             depth = width
         require(grid == 1, "the last layer must leave a single cell")
         require(n_products <= _MAX_PRODUCTS, "the head is too large")
-        require_table("weights", self.weights, np.int16, n_weights)
+        is_wide = getattr(self.weights, "dtype", None) == np.int16
+        require_table("weights", self.weights, np.int16 if is_wide else np.int8, n_weights)
+        require_table("gains", self.gains, np.int32, LANES + n_biases)
         require_table("biases", self.biases, np.int32, n_biases)
 
     @property
@@ -76,19 +81,11 @@ class RefinedForest(Stage):
         return self.reach_percent / 100
 
     @cached_property
-    def _positions(self) -> np.ndarray:
-        return flat_positions(self.trees, self.side)
-
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        """The weights as the kernel reads them: in each layer, a row for each input."""
-        rows, start, depth = [], 0, LANES
-        for window, _, width, _ in self.layers.tolist():
-            end = start + window * window * depth * width
-            blocks = self.weights[start:end].reshape(width // LANES, -1, LANES, 2)
-            rows.append(blocks.transpose(1, 3, 0, 2).take(ROW_ORDER, axis=3).ravel())
-            start, depth = end, width
-        return aligned(np.concatenate(rows))
+    def _tables(self) -> tuple[object, ...]:
+        """As the kernel takes them."""
+        cells = flat_positions(self.trees, self.side), self.leaves, self.cell_biases
+        head = self.layers, self.weights.view(np.uint8), self.weights.itemsize, self.biases
+        return *cells, self.cell_shift, *head, self.gains, len(self.outputs)
 
     def describe(self) -> str:
         grid, _, per_cell, _ = self.trees.shape
@@ -101,16 +98,7 @@ class RefinedForest(Stage):
         """Fixed-point outputs, (patches, outputs), for uint8 patches of (patches, side, side)."""
         if patches.shape[1:] != (self.side, self.side):
             raise ValueError(f"patches must be {self.side}×{self.side}, not {patches.shape[1:]}")
-        return kernels.run_forest(
-            weighted_code_planes(patches, self.block_sizes),
-            self._positions,
-            self.leaves,
-            self.cell_biases,
-            self.layers,
-            self._rows,
-            self.biases,
-            len(self.outputs),
-        )
+        return kernels.run_forest(weighted_code_planes(patches, self.block_sizes), *self._tables)
 
 
 def flat_positions(trees: np.ndarray, side: int) -> np.ndarray:

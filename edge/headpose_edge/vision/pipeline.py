@@ -1,16 +1,18 @@
 """The steps from a frame to faces that the estimator and the tracker share."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
-from math import dist
+from itertools import chain, islice
+from math import ceil, dist
 from pathlib import Path
 from time import perf_counter
+
+import numpy as np
 
 from ..kernels.loader import kernels
 from ..model.format import Model, load_model
 from .eyes import read_eyes
 from .pose import pose_reader
-from .reading import Place, Reading, read_one
+from .reading import FACE, Place, Reading, read
 from .rotation import face_offset
 from .sampling import Raster
 from .search import CascadeSearch
@@ -21,9 +23,11 @@ _ALIGNER_FLOORS = (-3.0, -2.0)
 _SECOND_LOOK = 2.0  # a first reading this far below the floor gets no second
 _SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
-_OWN = 0.45  # face sizes around a centre in which no other face can be
+_OWN = 0.45  # face sizes around a centre in which a doubtful face is a part of this one
+_TAKEN = 0.25  # the same, for any face
 _FURTHER_PATIENCE = 0.28  # the share of a search's patience that is left for smaller faces
 _LARGER = 1.15
+_LARGEST_BATCH = 8  # places for one call of the aligner; the first, which often hold a face, go alone
 
 
 class Pipeline:
@@ -55,12 +59,12 @@ class Pipeline:
     ) -> list[Reading]:
         """Search for faces other than the `known`, at the `hints` first, and read each pose."""
         start = perf_counter()
-        places, patience = self._search.propose(raster, parts)
-        proposed = chain(hints, map(Place._make, places.tolist()))
-        found = self._examine(raster, proposed, known, effort * patience + len(hints))
+        places, patience, coarse = self._search.propose(raster, parts)
+        proposed, tries = chain(hints, places.tolist()), effort * patience + len(hints)
+        found = self._examine(raster, coarse or raster, proposed, known, tries)
         heads = list(known)
         for reading in sorted(found, key=_merit, reverse=True):
-            if is_another_head(reading, heads):
+            if self._is_another_head(reading, heads):
                 heads.append(reading)
         self.stage_seconds["search"] += perf_counter() - start
         found = sorted(heads[len(known) :], key=lambda reading: -reading.size)
@@ -70,36 +74,50 @@ class Pipeline:
         return read_eyes(self.model.eyes, raster, reading, mirror) if self.model.eyes else None
 
     def _examine(
-        self, raster: Raster, places: Iterable[Place], known: Sequence[Reading], patience: float
+        self,
+        raster: Raster,
+        coarse: Raster,
+        places: Iterable[Sequence[float]],
+        known: Sequence[Reading],
+        patience: float,
     ) -> list[Reading]:
         """Try the places in turn until too many in a row fail. One head may be read twice."""
-        found, sure, misses = [], list(known), 0
-        for place in places:
-            if misses >= patience:
-                break
+        found, sure, misses, batch_size = [], list(known), 0, 1
+
+        def is_worth_trying(place: Place) -> bool:
             # A passenger in view must not make a driver harder to find.
-            if misses >= patience * _FURTHER_PATIENCE and any(
-                place.size < _LARGER * face.size for face in sure
-            ):
-                continue
-            if not is_apart(place, sure):
-                continue
-            aligned = self._align(raster, place, sure)
-            if reading := aligned and self._confirm(raster, aligned):
-                found.append(reading)
-                if _merit(reading) > self._pose.floor + _SURE_MARGIN:
-                    sure.append(reading)
-            misses = 0 if reading else misses + 1
+            is_late = misses >= patience * _FURTHER_PATIENCE
+            if is_late and any(place.size < _LARGER * face.size for face in sure):
+                return False
+            return is_apart(place, sure, _TAKEN)
+
+        worth_trying = filter(is_worth_trying, map(Place._make, places))
+        while batch := list(islice(worth_trying, min(batch_size, max(ceil(patience) - misses, 0)))):
+            batch_size = min(2 * batch_size, _LARGEST_BATCH)
+            for aligned in self._align(coarse, np.array(batch)):
+                misses += 1
+                if not (aligned and is_apart(aligned, sure, _TAKEN)):
+                    continue
+                if reading := self._confirm(raster, aligned):
+                    found.append(reading)
+                    misses = 0
+                    if self._is_sure(reading):
+                        sure.append(reading)
         return found
 
-    def _align(
-        self, raster: Raster, place: Place | Reading, others: Sequence[Reading]
-    ) -> Reading | None:
+    def _align(self, raster: Raster, places: np.ndarray) -> list[Reading | None]:
+        """Each place as the aligner leaves it, or None where it sees no face."""
+        aligned: list[Reading | None] = [None] * len(places)
+        indices = list(range(len(places)))
         for floor in _ALIGNER_FLOORS:
-            place = reading = read_one(self.model.aligner, raster, place)
-            if reading.face < floor or not is_apart(reading, others):
-                return None
-        return reading
+            rows = read(self.model.aligner, raster, places).tolist()
+            kept = [(i, row) for i, row in zip(indices, rows, strict=True) if row[FACE] >= floor]
+            if not kept:
+                return aligned
+            indices, places = [i for i, _ in kept], np.array([row for _, row in kept])
+        for index, row in kept:
+            aligned[index] = Reading._make(row)
+        return aligned
 
     def _confirm(self, raster: Raster, place: Reading) -> Reading | None:
         reading, floor = self._pose.read(raster, place), self._pose.floor - self._leeway
@@ -108,20 +126,25 @@ class Pipeline:
         reading = self._pose.read(raster, reading, mirror=True)
         return reading if reading.face > floor and is_plausible(reading, raster) else None
 
+    def _is_sure(self, reading: Reading) -> bool:
+        return _merit(reading) > self._pose.floor + _SURE_MARGIN
+
+    def _is_another_head(self, reading: Reading, faces: Sequence[Reading]) -> bool:
+        """Whether this is more than a part of one of these faces, or another view of its head."""
+        for face in faces:
+            own = _OWN * max(reading.size, face.size)
+            if dist(_head_centre(reading), _head_centre(face)) <= own:
+                return False
+            # Two faces can be cheek to cheek, but a part of one is never sure.
+            share = _TAKEN if self._is_sure(reading) and self._is_sure(face) else _OWN
+            if not (is_apart(reading, [face], share) and is_apart(face, [reading], share)):
+                return False
+        return True
+
 
 def _merit(reading: Reading) -> float:
     """An ear or a hairline can look like a face, but seldom like one whose pose is clear."""
     return reading.face + reading.trust
-
-
-def is_another_head(reading: Reading, faces: Sequence[Reading]) -> bool:
-    """Whether this is more than a part of one of these faces, or another view of its head."""
-    return all(
-        is_apart(reading, [face])
-        and is_apart(face, [reading])
-        and dist(_head_centre(reading), _head_centre(face)) > _OWN * max(reading.size, face.size)
-        for face in faces
-    )
 
 
 def _head_centre(reading: Reading) -> tuple[float, float]:
@@ -137,8 +160,9 @@ def is_plausible(reading: Reading, raster: Raster) -> bool:
     )
 
 
-def is_apart(place: Place | Reading, faces: Sequence[Reading]) -> bool:
-    """Whether the place's centre lies outside all of these faces."""
-    return all(
-        max(abs(place.x - face.x), abs(place.y - face.y)) > _OWN * face.size for face in faces
-    )
+def is_apart(place: Place | Reading, faces: Sequence[Reading], share: float = _OWN) -> bool:
+    """Whether the place's centre is further than this share of its size from each of the faces."""
+    for face in faces:  # noqa: SIM110 (a generator costs more than the test)
+        if max(abs(place.x - face.x), abs(place.y - face.y)) <= share * face.size:
+            return False
+    return True

@@ -9,11 +9,10 @@ from ..model.format import Model
 from ..model.refined import RefinedForest
 from ..model.stage import ClassStage
 from .classes import PoseClasses
-from .reading import Place, Reading, read
+from .reading import FACE, SIZE, Place, Reading, read
 from .rotation import face_offset, from_facing
 from .sampling import Raster, cut_patches
 
-_SIZE, _FACE = Reading._fields.index("size"), Reading._fields.index("face")
 _SMALL = 32  # pixels
 _HOPELESS, _CLEAR = -3.0, 6.5  # log odds of a face
 # x, y and size in face sizes, and lean in degrees.
@@ -35,9 +34,9 @@ class PoseReader:
     def _read(self, raster: Raster, places: np.ndarray, mirror: bool) -> np.ndarray:
         """Grain is as large as a small face's features, so a doubtful one is also tried blurred."""
         rows = read(self._stage, raster, places, mirror)
-        if places[0, _SIZE] < _SMALL and _HOPELESS < rows[:, _FACE].mean() < _CLEAR:
+        if places[0, SIZE] < _SMALL and _HOPELESS < rows[:, FACE].mean() < _CLEAR:
             blurred = read(self._stage, raster, places, mirror, smooth=True)
-            return max(rows, blurred, key=lambda each: each[:, _FACE].sum())
+            return max(rows, blurred, key=lambda each: each[:, FACE].sum())
         return rows
 
     def is_found(self, reading: Reading) -> bool:

@@ -38,6 +38,9 @@ class Reading(NamedTuple):
     trust: float  # log odds that its facing is right
 
 
+SIZE, FACE = Reading._fields.index("size"), Reading._fields.index("face")
+
+
 def read(
     stage: RefinedForest,
     raster: Raster,

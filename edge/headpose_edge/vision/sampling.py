@@ -18,6 +18,7 @@ class Raster(NamedTuple):
     height: int
     stride: int
     channels: int
+    reduction: int = 1  # the frame's pixels across one of these; places are always in the frame's
 
 
 def as_raster(frame: np.ndarray) -> Raster:
@@ -54,4 +55,9 @@ def cut_patches(raster: Raster, places: np.ndarray, reach: float, side: int) -> 
 
 def shrink(raster: Raster, step: float, margin: int = 0) -> np.ndarray:
     """The whole frame in grey at `step` pixels to one, its edge repeated for `margin` more."""
-    return kernels.shrink(*raster, step, margin)
+    return kernels.shrink(*raster[:5], step / raster.reduction, margin)
+
+
+def reduce(raster: Raster, factor: int) -> Raster:
+    """A small grey copy of a frame, from which coarse patches are cut faster."""
+    return as_raster(shrink(raster, factor))._replace(reduction=factor)

@@ -12,7 +12,7 @@ import numpy as np
 from ..kernels.constants import MARGIN
 from ..kernels.loader import kernels
 from ..model.cascade import Cascade
-from .sampling import Raster, as_raster, shrink
+from .sampling import Raster, reduce, shrink
 from .settings import VisionSettings
 
 _LEVELS_IN_AN_OCTAVE = 3
@@ -33,6 +33,7 @@ _NO_HITS = np.empty((0, 4))
 class Proposals(NamedTuple):
     places: np.ndarray  # likeliest first
     patience: int  # after so many in a row that hold no face, the rest are not worth a look
+    coarse: Raster | None = None  # the frame, reduced as far as the smallest face allows
 
 
 NO_PROPOSALS = Proposals(_NO_HITS, 0)
@@ -57,15 +58,14 @@ class CascadeSearch:
             return NO_PROPOSALS
         cascade = self._cascade
         steps = [size / cascade.face_pixels for part in parts for size in part]
-        factor = max(int(steps[0]), 1)
-        base = as_raster(shrink(raster, factor))
+        base = reduce(raster, max(int(steps[0]), 1))
         hits = [_NO_HITS]
         levels: list[np.ndarray] = []
         for index, step in enumerate(steps):
             if index >= _LEVELS_IN_AN_OCTAVE:
                 level = shrink(_inside(levels[index - _LEVELS_IN_AN_OCTAVE]), 2, MARGIN)
             else:
-                level = shrink(base, step / factor, MARGIN)
+                level = shrink(base, step, MARGIN)
             slack = round(_SLACK_GAIN * log(_STRICT_PIXELS / level.size))
             slack = min(max(slack, _LEAST_SLACK), _MOST_SLACK)
             if len(windows := cascade.scan(level, slack)):
@@ -75,7 +75,7 @@ class CascadeSearch:
             levels.append(level)
         pixels = sum(level.size for level in levels)
         patience = ceil(pixels / _PIXELS_PER_MISS + len(steps) * _MISSES_PER_LEVEL)
-        return Proposals(kernels.merge_hits(np.concatenate(hits), 4 * patience), patience)
+        return Proposals(kernels.merge_hits(np.concatenate(hits), 4 * patience), patience, base)
 
 
 def _inside(level: np.ndarray) -> Raster:

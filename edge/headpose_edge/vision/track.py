@@ -1,23 +1,19 @@
-"""One face through a stream: its state, and its smoothed reading."""
+"""One face through a stream: when it was seen, and its smoothed reading."""
 
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from math import hypot, inf
 
+from ..face import Face
+from .change import Thumbnail
 from .reading import Place, Reading
+from .sampling import Raster
 from .smoothing import OneEuro
 
 _SETTLED = 0.07  # face sizes; a smaller correction is left to the pose stage
 _SETTLED_LEAN = 8  # degrees
 _SMOOTHED_GAP = 0.3  # seconds; after a longer one the filters start again
-_ANGLE_GAIN = 0.04
+_ANGLE_GAIN = 0.1
 _BOX_GAIN = 8.0
-
-
-class State(Enum):
-    TENTATIVE = auto()  # found but doubtful, so not reported yet
-    HELD = auto()  # seen in the latest frame, and reported
-    LOST = auto()  # it keeps its id if it comes back soon
 
 
 @dataclass(slots=True, eq=False)
@@ -26,20 +22,21 @@ class Track:
 
     reading: Reading
     born: float
-    state: State = State.TENTATIVE
-    id: int = 0
+    id: int = 0  # 0 while it is tentative: found but doubtful, so not reported yet
     seen: float = -inf
     sure: float = -inf  # when it last read well enough to be found
-    at_rest: bool = False
+    thumbnail: Thumbnail | None = None  # while it is sure and at rest
+    face: Face | None = None  # as last reported, until there is news
     trial: list[float] = field(default_factory=list)  # log odds of a face, while tentative
     eyes: float | None = None
     eyes_read: float = -inf
     sure_place: Place = field(init=False)
+    _read_at: float = -inf
     _box: OneEuro = field(init=False)
     _angles: OneEuro = field(init=False)
 
-    def see(self, reading: Reading, now: float, is_sure: bool) -> None:
-        elapsed = now - self.seen
+    def see(self, raster: Raster, reading: Reading, now: float, is_sure: bool) -> None:
+        elapsed = now - self._read_at
         box = [reading.x, reading.y, reading.size]
         angles = [reading.lean, reading.facing_x, reading.facing_y]
         if elapsed < _SMOOTHED_GAP:
@@ -47,10 +44,20 @@ class Track:
             self._angles.update(angles, elapsed, _ANGLE_GAIN)
         else:
             self._box, self._angles = OneEuro(box), OneEuro(angles)
-        self.at_rest = is_sure and is_near(reading, self.reading)
-        self.reading, self.seen = reading, now
+        if not (is_sure and is_near(reading, self.reading)):
+            self.thumbnail = None
+        elif not (self.thumbnail and is_near(reading, self.thumbnail.reading)):
+            self.thumbnail = Thumbnail(raster, reading, now)
+        self.reading, self.face, self.seen, self._read_at = reading, None, now, now
         if is_sure:
             self.sure, self.sure_place = now, Place(*reading[:4])
+
+    def is_unchanged(self, raster: Raster, now: float) -> bool:
+        """Whether the last reading holds for this frame too, in which the face is then seen."""
+        if not (self.id and self.thumbnail) or self.thumbnail.needs_reading(raster, now):
+            return False
+        self.seen = self.sure = now
+        return True
 
     def smoothed(self) -> Reading:
         (x, y, size), (lean, facing_x, facing_y) = self._box.values, self._angles.values

@@ -12,12 +12,12 @@ from ..errors import InputError
 from ..face import Face
 from ..model.format import Model
 from .change import Watch
-from .pipeline import Pipeline, is_another_head, is_plausible
+from .pipeline import Pipeline, is_plausible
 from .pose import NUDGES
 from .reading import Reading, read_one
 from .sampling import Raster, as_raster
 from .settings import VisionSettings
-from .track import State, Track, is_near
+from .track import Track, is_near
 
 # Seconds.
 _SWEEP_WHEN_EMPTY = 0.25
@@ -29,7 +29,7 @@ _LONGEST_TRIAL = 0.4  # of a tentative face, where frames are too few for all it
 # A face is let go when it has been doubtful for longer than it had been known, within these limits.
 # A yawn behind a hand takes several seconds.
 _SHORTEST_DOUBT, _LONGEST_DOUBT = 0.5, 6.0
-_EYES_EVERY = 0.06  # a blink takes longer
+_EYES_EVERY = 0.09  # a blink takes longer
 _USUAL_INTERVAL = 1 / 30
 _ROUNDING = 1e-6
 
@@ -81,46 +81,61 @@ class Tracker(Pipeline):
         if self._seen or self._lost:
             self._follow(raster)
         self._search_due_parts(raster, elapsed)
-        faces = [self._describe(raster, track) for track in self._seen if track.state is State.HELD]
-        return sorted(faces, key=lambda face: -face.box[2])
+        faces = [self._describe(raster, track) for track in self._seen if track.id]
+        return faces if len(faces) < 2 else sorted(faces, key=lambda face: -face.box[2])
 
     def _describe(self, raster: Raster, track: Track) -> Face:
         if self._now - track.eyes_read > _EYES_EVERY:
             start = perf_counter()
             track.eyes, track.eyes_read = self._read_eyes(raster, track.reading), self._now
+            track.face = None
             self.stage_seconds["pose"] += perf_counter() - start
-        return self._pose.describe(raster, track.smoothed(), track.id, track.eyes)
+        if track.face is None:
+            track.face = self._pose.describe(raster, track.smoothed(), track.id, track.eyes)
+        return track.face
 
     def _follow(self, raster: Raster) -> None:
-        """Read each face where it last was. Only a face seen in this very frame is held."""
-        tracks = self._seen + [track for track in self._lost if self._now - track.seen < _KEEP_ID]
+        """Look at each face where it last was. Only a face seen in this very frame is held."""
+        seen, lost = self._seen, self._lost
         self._seen, self._lost = [], []
-        for track in tracks:
-            reading = self._reread(raster, track)
-            if (
-                reading
-                and self._is_still_there(track, reading)
-                and is_plausible(reading, raster)
-                and is_another_head(reading, [other.reading for other in self._seen])
-                and len(self._seen) < self.settings.max_faces
-            ):
-                if track.state is not State.TENTATIVE or self._try(raster, track, reading):
-                    self._see(track, reading)
-            elif track.state is not State.TENTATIVE:
-                if track.state is State.HELD:  # it may only have moved too fast
-                    self._parts_due = len(self._parts)
-                    if track not in self._gone:
-                        self._gone.append(track)
-                track.state, track.at_rest = State.LOST, False
-                self._lost.append(track)
+        for track in seen:
+            if track.is_unchanged(raster, self._now) and self._has_room(track.reading):
+                self._seen.append(track)
+            elif (reading := self._reread(raster, track)) and self._is_still_there(track, reading):
+                self._keep(raster, track, reading)
+            if track.id and track not in self._seen:
+                self._lose(track)
+        for track in lost:
+            if self._now - track.seen < _KEEP_ID:
+                reading = self._realign(raster, track.reading)
+                if reading and self._pose.is_found(reading):
+                    self._keep(raster, track, reading)
+                if track not in self._seen:
+                    self._lost.append(track)
+
+    def _keep(self, raster: Raster, track: Track, reading: Reading) -> None:
+        is_possible = is_plausible(reading, raster) and self._has_room(reading)
+        if is_possible and (track.id or self._try(raster, track, reading)):
+            self._see(raster, track, reading)
+
+    def _has_room(self, reading: Reading) -> bool:
+        return not self._seen or (
+            len(self._seen) < self.settings.max_faces
+            and self._is_another_head(reading, [other.reading for other in self._seen])
+        )
+
+    def _lose(self, track: Track) -> None:
+        self._parts_due = len(self._parts)  # it may only have moved too fast
+        track.thumbnail = None
+        self._lost.append(track)
+        if track not in self._gone:
+            self._gone.append(track)
 
     def _is_still_there(self, track: Track, reading: Reading) -> bool:
         if self._pose.is_found(reading):
             return True
-        if track.state is State.LOST or reading.face < _HOLD_FLOOR:
-            return False
         patience = min(max(track.sure - track.born, _SHORTEST_DOUBT), _LONGEST_DOUBT)
-        return self._now - track.sure < patience
+        return reading.face >= _HOLD_FLOOR and self._now - track.sure < patience
 
     def _try(self, raster: Raster, track: Track, reading: Reading) -> bool:
         """Put a tentative face to one more test. Says whether it is still worth following."""
@@ -137,10 +152,14 @@ class Tracker(Pipeline):
     def _reread(self, raster: Raster, track: Track) -> Reading | None:
         """The pose stage alone follows a face at rest. Any other is aligned first."""
         place = track.reading
-        if track.at_rest:
+        if track.thumbnail:
             reading = self._time_pose(raster, place)
             if self._pose.is_found(reading) and is_near(reading, place):
                 return reading
+        # The pose stage sees more of a covered face than the aligner does.
+        return self._realign(raster, place) or (self._time_pose(raster, place) if track.id else None)
+
+    def _realign(self, raster: Raster, place: Reading) -> Reading | None:
         start = perf_counter()
         for _ in range(_ALIGNER_PASSES):
             aligned = read_one(self.model.aligner, raster, place)
@@ -148,10 +167,7 @@ class Tracker(Pipeline):
                 break
             place = aligned
         self.stage_seconds["align"] += perf_counter() - start
-        if aligned.face > _ALIGNER_FLOOR:
-            return self._time_pose(raster, place)
-        # The pose stage sees more of a covered face than the aligner does.
-        return self._time_pose(raster, track.reading) if track.state is State.HELD else None
+        return self._time_pose(raster, place) if aligned.face > _ALIGNER_FLOOR else None
 
     def _time_pose(self, raster: Raster, place: Reading) -> Reading:
         start = perf_counter()
@@ -182,7 +198,7 @@ class Tracker(Pipeline):
         known = [track.reading for track in self._seen]
         hints = [track.sure_place for track in self._gone if self._now - track.sure < _LOOK_AGAIN]
         for reading in self._find(raster, chosen, known, effort, hints):
-            self._see(self._claim(reading), reading)
+            self._see(raster, self._claim(reading), reading)
             self._watches.clear()
 
     def _needs_search(self, raster: Raster, turn: int) -> bool:
@@ -198,7 +214,6 @@ class Tracker(Pipeline):
             return nearest
         return Track(reading, self._now, id=next(self._ids) if self._pose.is_clear(reading) else 0)
 
-    def _see(self, track: Track, reading: Reading) -> None:
-        track.see(reading, self._now, self._pose.is_found(reading))
-        track.state = State.HELD if track.id else State.TENTATIVE
+    def _see(self, raster: Raster, track: Track, reading: Reading) -> None:
+        track.see(raster, reading, self._now, self._pose.is_found(reading))
         self._seen.append(track)

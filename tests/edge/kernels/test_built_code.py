@@ -59,6 +59,7 @@ def test_every_built_kernel_gives_exactly_what_the_jit_gives(monkeypatch):
     codes = kernels.pattern_planes(random.integers(256, size=(32, 32), dtype=np.uint8))
     kernels.run_planes(codes, random.integers(256, size=(2, 3, 256), dtype=np.uint8))
     kernels.find_changes(codes, codes[::-1].copy(), 4)
+    kernels.measure_change(codes, codes[::-1].copy())
     assert compared == set(EXPORTS)
 
 

@@ -1,5 +1,9 @@
 """The detector's and the refined forest's kernels, against their plain twins."""
 
+import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -51,11 +55,31 @@ def test_the_scan_equals_a_plain_scan(shape):
     assert hits or shape != (31, 40)
 
 
-def test_scores_equal_plain_scores():
+@pytest.mark.parametrize("kind", [np.int8, np.int16])
+def test_scores_equal_plain_scores(kind):
     random = np.random.default_rng(2)
-    stage = random_refined(random, 5, 7, ((3, 2, 64, 7), (2, 1, 96, 12), (1, 1, 32, 3)))
+    stage = random_refined(random, 7, 7, ((3, 2, 64, 10), (2, 1, 96, 11), (2, 1, 32, 3)), kind)
     patches = np.array(pictures(random, 20, 20))
     assert stage.scores(patches).tolist() == [plain_scores(stage, patch) for patch in patches]
+
+
+@pytest.mark.parametrize(("processor", "features"), [("haswell", "+avx2"), ("x86-64", "")])
+def test_older_processors_give_the_same_scores(processor, features):
+    if not np.empty.__self__.__cpu_features__.get("AVX2"):
+        pytest.skip("needs an x86-64 processor with AVX2")
+    script = """
+import numba, numpy as np
+from headpose_edge.kernels import jit, loader
+from headpose_edge.model.format import load_model
+for name, (function, arguments) in jit.list_exports():
+    setattr(loader.kernels, name, numba.njit(error_model="numpy")(function))
+stage = load_model().aligner
+print(stage.scores(np.random.default_rng(0).integers(0, 256, (3, 32, 32), np.uint8)).tolist())
+"""
+    target = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
+    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | target)
+    patches = np.random.default_rng(0).integers(0, 256, (3, 32, 32), np.uint8)
+    assert json.loads(output) == load_model().aligner.scores(patches).tolist()
 
 
 @pytest.mark.parametrize("role", ["aligner", "pose"])

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,7 +45,7 @@ class Material:
         self._scenery = make_scenery(self.backgrounds)
         tiles = [*self.tiles, *(eye.tile for eye in self.eyes)]
         pictures = [zlib.crc32(p.data) for p in (*self.backgrounds, *(t.pixels for t in tiles))]
-        labels = [(tile.x, tile.y, tile.size, tile.orientation, tile.certainty) for tile in tiles]
+        labels = [(t.x, t.y, t.size, t.orientation, t.certainty, t.views) for t in tiles]
         identity = (self.seed, labels, [eye.closure for eye in self.eyes], pictures)
         self._identity = hashlib.sha256(repr(identity).encode()).hexdigest()
 
@@ -90,7 +91,9 @@ def cut_tiles(photos: Sequence[Photo], on_box: bool = False) -> tuple[list[Tile]
         photos,
         "cutting",
     )
-    return [tile for tile, _ in cuts], [eye for _, eyes in cuts for eye in eyes]
+    views = Counter(photo.subject for photo in photos)
+    tiles = [replace(tile, views=views[p.subject]) for p, (tile, _) in zip(photos, cuts, strict=True)]
+    return tiles, [eye for _, eyes in cuts for eye in eyes]
 
 
 def complete_labels(photos: Sequence[Photo], teacher: Model | None) -> list[Photo]:

@@ -25,6 +25,7 @@ from .training import STEP_SAMPLES, Training
 log = logging.getLogger(__name__)
 
 _DETECTOR_WINDOWS = 160_000
+_TYPICAL_PATCHES = 1024
 
 
 def train_detector(material: Material, effort: float) -> Cascade:
@@ -68,30 +69,36 @@ def train_forest(
         log.info("%s: resuming at %.0f%%", plan.name, 100 * training.done / training.steps)
     sample = material.sample_eyes if isinstance(plan.loss, EyeLoss) else material.sample_faces
     faces = sample(network.side, network.reach_percent, plan.jitter)
-    typical = faces.draw(512, random).patches
     false_faces = FalseFaces(material.scenes, faces, plan.mining.kept if plan.mining else 0, seed)
-    if mined is not None and training.done < training.steps:
+    if mined is not None:
         false_faces.restore(mined)
+
+    def mixture() -> Draws:
+        if plan.mining and len(false_faces.rows):
+            return Mixture(faces, false_faces.sampler(), plan.mining.share)
+        return faces
+
+    def finish() -> RefinedForest:
+        typical = mixture().draw(_TYPICAL_PATCHES, np.random.default_rng(seed)).patches
+        return quantise(network, outputs, typical)
+
     round_steps = ceil(plan.round_samples / STEP_SAMPLES)
     with tqdm(desc=plan.name, total=training.steps, initial=training.done, disable=None) as bar:
         while training.done < training.steps:
             until = min(training.done + round_steps, training.steps)
-            sampler: Draws = faces
             if detector and plan.mining:
-                so_far = quantise(network, outputs, typical)
+                so_far = finish()
                 ends = (ceil(plan.mining.scenes * n / round_steps) for n in (training.done, until))
                 false_faces.mine(detector, aligner or so_far, aligner and so_far, range(*ends))
-                if len(false_faces.rows):
-                    sampler = Mixture(faces, false_faces.sampler(), plan.mining.share)
             errors = []
-            for error in training.advance(sampler, until):
+            for error in training.advance(mixture(), until):
                 errors.append(error)
                 bar.update()
             checkpoint.save([*training.state(), false_faces.rows])
             done = 100 * training.done / training.steps
             log.info("%s: %.0f%%, training error %.3g", plan.name, done, np.mean(errors[-500:]))
     _add_face_bias(network, plan.face_bias)
-    return quantise(network, outputs, typical)
+    return finish()
 
 
 def _add_face_bias(network: Network, log_odds: float) -> None:

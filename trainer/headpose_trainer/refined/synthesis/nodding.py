@@ -13,7 +13,7 @@ from .tiles import Tile
 
 _CENTRE, _RADII = (0.0, 0.14, -0.4), (0.5, 0.68, 0.52)  # of a ball that holds skull and face
 _CERTAINTY = 0.25  # a ball has no nose, so the angles are rough
-_SHARE = 0.02
+_SHARE = 0.025
 
 
 def drop_heads(tiles: Sequence[Tile]) -> list[Tile]:

@@ -23,6 +23,7 @@ from .canvas import (
     cast_ellipsoid,
     chance,
     paint_scenery,
+    place_head,
     project,
     ramp,
     shade_at,
@@ -67,12 +68,12 @@ def _near_sides(head: np.ndarray) -> list[float]:
 @step
 def draw_mask(head: np.ndarray, size: float, paint: np.ndarray, out: np.ndarray) -> None:
     """From under the eyes to below the chin and nearly to the ears, jutting out over the nose."""
-    centre = (between(-0.02, 0.02) + 0.0, between(-0.16, -0.06) + 0.0, -0.32)
-    radii = (between(0.38, 0.47) + 0.0, between(0.38, 0.5) + 0.0, between(0.43, 0.62) + 0.0)
+    centre = (between(-0.03, 0.03) + 0.0, between(-0.17, -0.05) + 0.0, between(-0.4, -0.28) + 0.0)
+    radii = (between(0.38, 0.47) + 0.0, between(0.38, 0.5) + 0.0, between(0.42, 0.64) + 0.0)
     bridge = between(-0.06, 0.03) if chance(0.12) else between(0.05, 0.18)
     top = float32((bridge - centre[1]) / radii[1])
     slope, peak, tilt = between(-0.08, 0.3), between(0, 0.17), between(-0.06, 0.06)
-    back = between(-0.35, 0.5) if chance(0.9) else float32(-1)
+    back = between(-0.35, 0.55) if chance(0.9) else float32(-1)
     pleats = between(0.05, 0.35) * float32(chance(0.55))
     folds, sag = between(2.2, 5), between(-0.25, 0.25)
     seam = between(-0.3, 0.3) * float32(chance(0.3))
@@ -230,8 +231,7 @@ def _draw_bar(head: np.ndarray, view: np.ndarray, paint: np.ndarray, out: np.nda
 
 @step
 def occlude(
-    head: np.ndarray,
-    view: np.ndarray,
+    true_view: np.ndarray,
     scenery: np.ndarray,
     strength: float,
     is_covered: bool,
@@ -239,9 +239,14 @@ def occlude(
     out: np.ndarray,
 ) -> None:
     """Glasses and a cap may come to any face; a covered one gets one thing that hides more."""
+    # Things are worn a little askew, or the pose would be read from the drawing, not the face.
+    view = true_view.copy()
+    for angle, degrees in ((FACING_X, 8.0), (FACING_Y, 8.0), (LEAN, 3.0)):
+        view[angle] += np.random.normal(0, degrees)
+    head = place_head(view)
     size, skin = view[FACE_SIZE], shade_at(out, project(head, 0, 0.05, 0))
     # Masks on turned heads are the hardest to find, so they come more often.
-    kind = between(-0.05 - abs(view[FACING_X]) / 400, 0.45) if is_covered else 1.0
+    kind = between(-0.05 - abs(view[FACING_X]) / 400, 0.52) if is_covered else 1.0
     if kind < 0.17:
         paint_cloth(scenery, paint)
         if chance(0.25):
@@ -264,9 +269,9 @@ def occlude(
         draw_hand(tip, pi / 2 - across, size, min(skin * between(0.8, 1.35), 255), out)
     elif 0.28 < kind < 0.305:
         draw_hand(aside, bearing + between(-1, 1), size, min(skin * between(0.7, 1.3), 255), out)
-    elif 0.305 < kind < 0.45:
+    elif 0.305 < kind < 0.52:
         paint_cloth(scenery, paint)
-        if kind < 0.42:
+        if kind < 0.49:
             _draw_bar(head, view, paint, out)
         else:  # a phone or a cup
             radii = (size * between(0.12, 0.35), size * between(0.08, 0.22))

@@ -141,10 +141,10 @@ def render_faces(
         head = place_head(view)
         paint_scenery(scenery, spare)
         # A face that is covered, cut and blurred all at once would teach that anything is a face.
-        is_covered = chance(0.46 * augmentation)
+        is_covered = chance(0.5 * augmentation)
         cropping, most_blur = (0.15, 0.022) if is_covered else (1.2, 0.026)
         _warp(pixels, extents[index], boxes[index], view, cropping * augmentation, spare, out)
-        occlude(head, view, scenery, augmentation, is_covered, spare, out)
+        occlude(view, scenery, augmentation, is_covered, spare, out)
         if chance(0.8 * augmentation):
             light_scene(head, view, spare, out)
         if not is_covered and chance(0.13 * augmentation):  # a face of about 20 pixels

@@ -20,7 +20,8 @@ class Jitter(NamedTuple):
     shift: float  # face sizes
     growth: float  # natural logarithm of the size
     lean: float  # degrees
-    wide_share: float = 0.0  # this share of the samples is placed three times as badly
+    wide_share: float = 0.0  # this share of the samples is placed two to `widest` times as badly
+    widest: float = 4.0
 
 
 class Batch(NamedTuple):
@@ -66,7 +67,8 @@ class Sampler:
         chosen = self._thresholds.searchsorted(random.random(count))
         side, jitter = self.side, self.jitter
         boxes, orientations = self.tiles.boxes[chosen], self.tiles.orientations[chosen]
-        spread = np.where(random.random(count) < jitter.wide_share, 3.0, 1.0)
+        is_wide = random.random(count) < jitter.wide_share
+        spread = np.where(is_wide, random.uniform(2, jitter.widest, count), 1.0)
         shift_x, shift_y, growth, lean, stretch = random.standard_normal((5, count)).clip(-2.6, 2.6)
         shift_x, shift_y = shift_x * spread * jitter.shift, shift_y * spread * jitter.shift
         growth, lean = growth * spread * jitter.growth, lean * spread * jitter.lean

@@ -26,6 +26,7 @@ class Tile:
     size: float
     orientation: tuple[float, float, float] = (0.0, 0.0, 0.0)  # facing x, facing y and lean
     certainty: float = 1.0  # of the labels
+    views: int = 1  # the photos of this person
 
     def shown_share(self) -> float:
         """How much of the whole head's square lies inside the pixels; never quite none."""
@@ -39,7 +40,7 @@ class Tile:
         pixels = cv2.resize(self.pixels, shape, interpolation=cv2.INTER_AREA)
         across, down = shape[0] / width, shape[1] / height
         size = self.size * (across + down) / 2
-        return Tile(pixels, self.x * across, self.y * down, size, self.orientation, self.certainty)
+        return replace(self, pixels=pixels, x=self.x * across, y=self.y * down, size=size)
 
     def trimmed(self, context: float, largest: float) -> "Tile":
         """`context` face sizes on each side of the centre, the face being at most `largest`."""
@@ -83,7 +84,7 @@ class TileSet:
         random = np.random.default_rng(0)
         pixels, shapes, labels = bytearray(), [], []
         for tile in tiles:
-            tile = tile.resized(face_pixels * random.uniform(1.15, 1.75))
+            tile = tile.resized(min(face_pixels * random.uniform(1.15, 1.75), tile.size))
             pixels += tile.pixels.data
             shapes.append(tile.pixels.shape)
             labels.append((tile.x, tile.y, tile.size, *tile.orientation, tile.certainty))
@@ -95,10 +96,14 @@ class TileSet:
 
 
 def balance_poses(tiles: Sequence[Tile]) -> np.ndarray:
-    """Chances of drawing each tile: more for rare poses, and for photos that show a whole head."""
+    """Chances of drawing each tile: more for rare poses, whole heads and sure labels.
+
+    People seen many times count more too: they show what changes with the pose alone.
+    """
     facing = np.array([tile.orientation[:2] for tile in tiles])
     bins = np.column_stack([np.abs(facing[:, 0]) // 15, facing[:, 1] // 15])
     _, pose_of, pose_counts = np.unique(bins, axis=0, return_inverse=True, return_counts=True)
-    crowding = pose_counts[pose_of.ravel()] + len(tiles) / 100
-    chances = np.array([tile.shown_share() for tile in tiles]) ** 0.75 * crowding**-0.4
+    crowding = pose_counts[pose_of.ravel()] + len(tiles) / 200
+    chances = np.array([tile.shown_share() for tile in tiles]) ** 0.75 * crowding**-0.5
+    chances *= [tile.certainty**0.5 * tile.views**0.1 for tile in tiles]
     return chances / chances.sum()
