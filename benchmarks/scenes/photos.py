@@ -12,6 +12,7 @@ import numpy as np
 # What each light multiplies the picture by, and the sensor's noise under it.
 LIGHTS = {"day": (1.0, 1.5), "dusk": (0.5, 3.0), "night": (0.25, 3.0), "glare": (0.6, 2.0)}
 _HEAD = (1.7, 2.1)  # the cut-out's width and height, in face sizes
+_MOST_SPREAD = 20  # degrees; past it, heads that point at the ceiling are labelled as level
 
 
 class Photo(NamedTuple):
@@ -26,7 +27,7 @@ class Photo(NamedTuple):
 
     @property
     def is_awake(self) -> bool:
-        return (self.eyes_closed or 0) <= 0.3
+        return (self.eyes_closed or 0) < 0.2  # a higher label is doubtful, and some such eyes are shut
 
 
 class Library:
@@ -49,7 +50,7 @@ class Library:
 def _read(folder: Path, split: str):
     with (folder / "model-labels.csv").open(newline="") as file:
         for row in csv.DictReader(file):
-            if row["split"] == split and row["yaw"]:
+            if row["split"] == split and row["yaw"] and float(row["spread"]) < _MOST_SPREAD:
                 x, y, size, *angles = (
                     float(row[k]) for k in ("x", "y", "w", "yaw", "pitch", "roll")
                 )

@@ -2,9 +2,10 @@
 
 Glasses, narrow eyes and a view from above all raise the model's reading of open eyes, to 0.6 and
 more, and each pose of the head by its own amount. So a reading counts by how far it has gone
-toward shut from what is usual for this person in this pose.
+toward shut from what is usual for this person in this pose. Their blinks show how shut eyes read.
 """
 
+from collections import deque
 from math import exp, inf
 
 import numpy as np
@@ -13,8 +14,11 @@ from .events import SLACK
 
 OPEN, CLOSED, UNKNOWN = "open", "closed", "unknown"
 
-_SHUT = 0.9  # what plainly shut eyes read
-# Shares of the way from the usual reading to that.
+_SHUT, _FAINTLY_SHUT = 0.9, 0.6  # what shut eyes read: in plain view, and through grain or glare
+_LEAST_RANGE = 0.3  # from open to shut
+_BLINK_RISE = 0.25
+_BLINKS, _LEAST_BLINKS = 9, 3
+# Shares of the way from the usual reading to shut.
 _OPEN_BELOW = 0.38
 _CLOSED_ABOVE = 0.56
 _UNFAMILIAR = 0.18  # added in a new pose, and fading as it becomes familiar
@@ -23,7 +27,7 @@ _FAMILIAR_SAMPLES = 12
 _UNREADABLE = 0.72  # a usual reading above this leaves no room for a closure to show
 _CLOSED_AT_FIRST_SIGHT = 0.87
 _PLAINLY_SHUT, _WELL_KNOWN_SAMPLES = 0.72, 50  # such a closure of such eyes may last for ever
-_SAME_POSE_DEGREES = 6.0
+_SAME_POSE_DEGREES = 3.0
 _SAMPLES = 900
 _FRESH_SAMPLES = 20  # the newest are left out, or eyes that close slowly would become usual
 
@@ -36,8 +40,31 @@ _LONGEST_GAP = 1.0
 _LONGEST_CLOSURE, _LONGEST_FIRST_CLOSURE = 30.0, 8.0
 
 
+class Blinks:
+    """What this person's shut eyes read in the present light."""
+
+    def __init__(self) -> None:
+        self.shut = _SHUT
+        self._peaks: deque[float] = deque(maxlen=_BLINKS)
+        self._before, self._peak, self._raised_for = 1.0, 0.0, 0.0
+
+    def see(self, reading: float, level: float, step: float) -> None:
+        """`level` is the smoothed reading, from which a blink rises and grain seldom does."""
+        if reading > self._before + _BLINK_RISE and self._raised_for < _BLINK:
+            self._peak = max(self._peak, reading)
+            self._raised_for += step
+            return
+        if self._peak and self._raised_for < _BLINK:
+            self._peaks.append(self._peak)
+            if len(self._peaks) >= _LEAST_BLINKS:
+                peak = sorted(self._peaks)[len(self._peaks) // 2]
+                self.shut = min(max(peak, _FAINTLY_SHUT), _SHUT)
+        self._before, self._peak, self._raised_for = level, 0.0, 0.0
+
+
 class Eyes:
     def __init__(self) -> None:
+        self._blinks = Blinks()
         self.state = UNKNOWN
         self.closed_for: float | None = None  # since the first frame of a closure or a blink
         self._level = 0.0  # the smoothed reading
@@ -62,6 +89,7 @@ class Eyes:
         """What is usual is learned only from a head that `is_ahead`."""
         step, self._unseen_for = step + self._unseen_for, 0.0
         self._level += (reading - self._level) * (1 - exp(-step / _SMOOTHING))
+        self._blinks.see(reading, self._level, step)
         if self.closed_for is not None:
             self._continue_closure(step)
         if self.closed_for is None:
@@ -85,7 +113,8 @@ class Eyes:
             self.state = CLOSED
 
     def _judge(self, reading: float, yaw: float, pitch: float) -> None:
-        if min(reading, self._level) < _OPEN_BELOW * _SHUT and reading < _CLOSED_ABOVE * _SHUT:
+        shut = self._blinks.shut
+        if min(reading, self._level) < _OPEN_BELOW * shut and reading < _CLOSED_ABOVE * shut:
             self.state = OPEN  # for anybody, which spares most frames the search below
             return
         usual, self._border = self._usual_and_border(yaw, pitch)
@@ -108,8 +137,10 @@ class Eyes:
         # A few samples may be of eyes that are closing. Of many, the high ones are what matters.
         rank = int((0.8 - 0.45 * novelty) * len(known))
         usual = float(np.partition(known, rank)[rank])
+        shut = max(self._blinks.shut, usual + _LEAST_RANGE)
+        shut = min(shut + novelty * (_SHUT - shut), _SHUT)
         share = _CLOSED_ABOVE + _UNFAMILIAR * novelty
-        return usual, inf if usual > _UNREADABLE else usual + share * (_SHUT - usual)
+        return usual, inf if usual > _UNREADABLE else usual + share * (shut - usual)
 
     def _learn(self, reading: float, yaw: float, pitch: float) -> None:
         self._samples[:, self._count % _SAMPLES] = yaw, pitch, reading

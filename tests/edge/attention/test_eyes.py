@@ -47,6 +47,14 @@ def test_blinks_raise_nothing_and_are_not_reported_as_closed():
     assert scene.alerts() == [] and "closed" not in {o.eyes for o in scene.observations}
 
 
+@pytest.mark.parametrize(("blink", "alerts"), [(0.55, ["eyes_closed"]), (0.9, [])])
+def test_a_faint_closure_is_an_alert_only_where_blinks_are_as_faint(blink, alerts):
+    scene = Scene("vehicle", fps=10)
+    for _ in range(6):
+        scene.play(3, eyes(0.05)).play(0.2, eyes(blink))
+    assert scene.play(3, eyes(0.05)).play(2.5, eyes(0.46, 0.01)).alerts() == alerts
+
+
 def test_a_laugh_is_unknown():
     scene = Scene("vehicle").play(5, eyes(0.05)).play(3, eyes(0.48, 0.04))
     assert scene.last.eyes == "unknown" and scene.alerts() == []

@@ -1,4 +1,4 @@
-"""The searches that the tracker leaves out while an empty scene stays as it was."""
+"""The searches and readings that the tracker leaves out while a scene stays as it was."""
 
 import cv2
 import numpy as np
@@ -8,6 +8,7 @@ from headpose_edge import Tracker
 from headpose_edge.kernels.loader import kernels
 from headpose_edge.vision import search
 from headpose_edge.vision.change import Watch
+from headpose_edge.vision.pose import PoseReader
 from support import needs
 
 RANDOM = np.random.default_rng(0)
@@ -61,3 +62,26 @@ def test_a_face_that_fades_in_is_found_as_soon_as_without_the_rests(monkeypatch)
     resting = sum(map(bool, play(frames)))
     monkeypatch.setattr(Watch, "needs_search", lambda *_: True)
     assert resting >= sum(map(bool, play(frames))) - 7 > 0
+
+
+def test_the_measure_of_change_equals_its_twin():
+    before, after = RANDOM.integers(256, size=(2, 9, 13), dtype=np.uint8)
+    old, inner = before.astype(int), np.s_[:8, :12]
+    detail = sum(np.abs(np.diff(old, axis=axis))[inner].sum() for axis in (0, 1)) // 2
+    expected = [np.abs(old - after)[inner].sum(), detail]
+    assert kernels.measure_change(before, after).tolist() == expected
+
+
+def test_a_face_that_keeps_still_is_read_six_times_a_second(monkeypatch):
+    readings, read = [], PoseReader.read
+    monkeypatch.setattr(PoseReader, "read", lambda *a, **k: readings.append(1) or read(*a, **k))
+    assert all(play([scene("front")] * 90))
+    assert 18 <= len(readings) <= 30
+
+
+@pytest.mark.parametrize("wait", range(10, 15))
+def test_a_face_that_turns_or_goes_is_noticed_in_that_very_frame(wait):
+    still = [scene("front")] * wait
+    *_, (before,), (turned,) = play([*still, scene("left")])
+    assert turned.yaw > before.yaw + 10
+    assert play([*still, scene()])[-1] == []
