@@ -21,6 +21,8 @@ from headpose_edge import Estimator, Tracker
 from headpose_trainer.datasets import read_dataset
 from headpose_trainer.refined.material import split_backgrounds
 from headpose_trainer.refined.validation import split_validation
+from headpose_trainer.report.evaluate import Outcome
+from headpose_trainer.report.eyes import score_eyes
 
 ANGLES = ("yaw", "pitch", "roll")
 
@@ -121,22 +123,17 @@ def masks(estimator, photos, cloths):
 
 
 def eyes(results):
-    """Eyes that are not read count as not called shut."""
     print("\n| Eyes | Shut | Caught | Open | Miscalled | Not read |\n" + "|---" * 6 + "|")
-    groups = {"All": results}
+    outcomes = [Outcome(p, f.yaw, f.pitch, f.eyes_closed) for p, f, _ in results if f]
+    groups = {"All": outcomes}
     for kind in ("gender", "race"):
-        for group in sorted({photo.groups.get(kind, "") for photo, *_ in results} - {""}):
-            groups[group] = [result for result in results if result[0].groups[kind] == group]
+        for group in sorted({each.photo.groups.get(kind, "") for each in outcomes} - {""}):
+            groups[group] = [each for each in outcomes if each.photo.groups[kind] == group]
+    line = "| {} | {shut} | {shut_caught:.1%} | {open:,} | {open_miscalled:.1%} | {not_read:.1%} |"
     for name, members in groups.items():
-        pairs = [(p.eyes_closed, face.eyes_closed) for p, face, _ in members if face]
-        labels, chances = np.array([pair for pair in pairs if pair[0] is not None], float).T
-        shut, opened = chances[labels > 0.8] > 0.5, chances[labels < 0.2] > 0.5
-        print(
-            f"| {name} | {len(shut)} | {shut.mean():.1%} | {len(opened):,} | {opened.mean():.1%} "
-            f"| {np.isnan(chances).mean():.1%} |"
-        )
-    hidden = [face.eyes_closed is None for photo, face, _ in results if face and photo.eyes_hidden]
-    print(f"\nDark glasses or deep shadow: {sum(hidden)} of {len(hidden)} not read")
+        print(line.format(name, **score_eyes(members)))
+    hidden = "\nDark glasses or deep shadow: {hidden_not_read:.0%} of {hidden} not read"
+    print(hidden.format(**score_eyes(outcomes)))
 
 
 def cab(estimator, folder):

@@ -27,7 +27,9 @@ class Photo(NamedTuple):
 
     @property
     def is_awake(self) -> bool:
-        return (self.eyes_closed or 0) < 0.2  # a higher label is doubtful, and some such eyes are shut
+        return (
+            self.eyes_closed or 0
+        ) < 0.2  # a higher label is doubtful, and some such eyes are shut
 
 
 class Library:

@@ -37,7 +37,9 @@ class RefinedForest(Stage):
     cell_biases: np.ndarray  # (grid, grid, 32)
     cell_shift: int  # to the right
     layers: np.ndarray  # (layers, 4): window, stride, width, right shift
-    weights: np.ndarray  # for each layer (width / 32, inputs / n, 32, n), where n of them fill 4 bytes
+    weights: (
+        np.ndarray
+    )  # for each layer (width / 32, inputs / n, 32, n), where n of them fill 4 bytes
     biases: np.ndarray  # for each layer (width,), end to end
     gains: np.ndarray  # what each sum is multiplied by before its shift: the cells', then as biases
     outputs: tuple[str, ...] = FACE_OUTPUTS  # the names of the last cell's first lanes

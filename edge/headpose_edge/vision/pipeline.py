@@ -27,7 +27,9 @@ _OWN = 0.45  # face sizes around a centre in which a doubtful face is a part of 
 _TAKEN = 0.25  # the same, for any face
 _FURTHER_PATIENCE = 0.28  # the share of a search's patience that is left for smaller faces
 _LARGER = 1.15
-_LARGEST_BATCH = 8  # places for one call of the aligner; the first, which often hold a face, go alone
+_LARGEST_BATCH = (
+    8  # places for one call of the aligner; the first, which often hold a face, go alone
+)
 
 
 class Pipeline:
@@ -120,10 +122,10 @@ class Pipeline:
         return aligned
 
     def _confirm(self, raster: Raster, place: Reading) -> Reading | None:
-        reading, floor = self._pose.read(raster, place), self._pose.floor - self._leeway
+        reading, floor = self._pose.step(raster, place), self._pose.floor - self._leeway
         if reading.face < floor - _SECOND_LOOK:
             return None
-        reading = self._pose.read(raster, reading, mirror=True)
+        reading = self._pose.step(raster, reading, mirror=True)
         return reading if reading.face > floor and is_plausible(reading, raster) else None
 
     def _is_sure(self, reading: Reading) -> bool:
@@ -162,7 +164,7 @@ def is_plausible(reading: Reading, raster: Raster) -> bool:
 
 def is_apart(place: Place | Reading, faces: Sequence[Reading], share: float = _OWN) -> bool:
     """Whether the place's centre is further than this share of its size from each of the faces."""
-    for face in faces:  # noqa: SIM110 (a generator costs more than the test)
+    for face in faces:  # `all` on a generator would cost more than the test
         if max(abs(place.x - face.x), abs(place.y - face.y)) <= share * face.size:
             return False
     return True

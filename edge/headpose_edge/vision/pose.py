@@ -15,6 +15,8 @@ from .sampling import Raster, cut_patches
 
 _SMALL = 32  # pixels
 _HOPELESS, _CLEAR = -3.0, 6.5  # log odds of a face
+_SHIFT_GAIN, _GROWTH_GAIN = 1.3, 2.0
+_SETTLING_STEPS = 1
 # x, y and size in face sizes, and lean in degrees.
 NUDGES = np.array([(0.025, 0.02, 0, 3), (-0.025, -0.02, 0.04, 0), (0.01, -0.01, -0.04, -3)])
 
@@ -30,6 +32,17 @@ class PoseReader:
 
     def read(self, raster: Raster, place: Place | Reading, mirror: bool = False) -> Reading:
         return Reading._make(self._read(raster, np.array([place]), mirror).tolist()[0])
+
+    def step(self, raster: Raster, place: Reading, mirror: bool = False) -> Reading:
+        """A reading whose correction of the place is enlarged, as the stage's own are timid."""
+        x, y, size, lean, *rest = self.read(raster, place, mirror)
+        return Reading(
+            place.x + _SHIFT_GAIN * (x - place.x),
+            place.y + _SHIFT_GAIN * (y - place.y),
+            place.size * (size / place.size) ** _GROWTH_GAIN,
+            lean,
+            *rest,
+        )
 
     def _read(self, raster: Raster, places: np.ndarray, mirror: bool) -> np.ndarray:
         """Grain is as large as a small face's features, so a doubtful one is also tried blurred."""
@@ -52,7 +65,9 @@ class PoseReader:
         return self._read(raster, places, mirror=True)
 
     def steady(self, raster: Raster, reading: Reading) -> Reading:
-        """Average a face over nearby places, as a tracker does over frames."""
+        """Settle on a face and average it over nearby places, as a tracker does over frames."""
+        for _ in range(_SETTLING_STEPS):
+            reading = self.step(raster, reading, mirror=True)
         others = self.read_beside(raster, reading, slice(None))
         return Reading._make(np.mean([reading, *others], axis=0).tolist())
 

@@ -20,7 +20,7 @@ _LEVEL_RATIO = 2 ** (1 / _LEVELS_IN_AN_OCTAVE)
 
 # A level of large faces has few windows, each likelier to hold a face and cheap to doubt, so its
 # floors are lowered. This is what finds masked, dark and turned faces.
-_STRICT_PIXELS = 11_000  # a level of this area has the cascade's own floors
+_STRICT_PIXELS = 7000  # a level of this area has the cascade's own floors
 _SLACK_GAIN = 11
 _LEAST_SLACK, _MOST_SLACK = -9, 30
 

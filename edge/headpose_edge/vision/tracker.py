@@ -157,7 +157,9 @@ class Tracker(Pipeline):
             if self._pose.is_found(reading) and is_near(reading, place):
                 return reading
         # The pose stage sees more of a covered face than the aligner does.
-        return self._realign(raster, place) or (self._time_pose(raster, place) if track.id else None)
+        return self._realign(raster, place) or (
+            self._time_pose(raster, place) if track.id else None
+        )
 
     def _realign(self, raster: Raster, place: Reading) -> Reading | None:
         start = perf_counter()

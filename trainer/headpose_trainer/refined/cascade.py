@@ -17,7 +17,7 @@ from .synthesis.scenes import Scenes
 SIDE = 22
 REACH_PERCENT = 105
 JITTER = Jitter(shift=0.03, growth=0.07, lean=14)
-ROUND_ENDS = (4, 12, 24, 48, 96, 160, 256, 368, 512)  # counts of trees
+ROUND_ENDS = (4, 12, 24, 48, 96, 160, 256, 368)  # counts of trees
 
 _BLOCK_SIZES = np.array([1, 2, 3], np.int32)
 _ALL_TREES = np.array(
@@ -34,7 +34,7 @@ _MOST_FROM_A_LEVEL = 8
 _MOST_SCENES_FOR_A_PATCH = 0.4
 
 # Each face meets several windows, so losing this share of the single windows loses few faces.
-_LOST_IN_A_ROUND = (0.055, 0.05, 0.045, 0.04, 0.035, 0.025, 0.02, 0.015, 0.015)
+_LOST_IN_A_ROUND = (0.055, 0.05, 0.045, 0.04, 0.035, 0.025, 0.02, 0.015)
 
 
 def grow_cascade(faces: Sampler, scenes: Scenes, count: int, seed: int) -> Iterator[Cascade]:

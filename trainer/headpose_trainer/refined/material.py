@@ -92,7 +92,9 @@ def cut_tiles(photos: Sequence[Photo], on_box: bool = False) -> tuple[list[Tile]
         "cutting",
     )
     views = Counter(photo.subject for photo in photos)
-    tiles = [replace(tile, views=views[p.subject]) for p, (tile, _) in zip(photos, cuts, strict=True)]
+    tiles = [
+        replace(tile, views=views[p.subject]) for p, (tile, _) in zip(photos, cuts, strict=True)
+    ]
     return tiles, [eye for _, eyes in cuts for eye in eyes]
 
 
