@@ -1,6 +1,6 @@
 """Show that every stage gives the same integer scores on emulated aarch64 as on this x86-64.
 
-    python tests/guest/arm64.py FOLDER [MODEL...] [--cpu cortex-a76]
+    python tests/guest/arm64.py FOLDER [MODEL...]
 
 The bundled models and a small run-length forest always take part. Both sides run built kernels,
 so it needs gcc-aarch64-linux-gnu. FOLDER keeps the arm64 Python (600 MB) between runs.
@@ -22,6 +22,7 @@ from support.emulated import run_on_arm64
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PICTURES = 200
+PROCESSORS = ("cortex-a72", "cortex-a76")  # a Pi 4's, and a Pi 5's with its dot products
 
 
 def pictures(side):
@@ -60,7 +61,6 @@ def main():
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("models", nargs="*")
-    parser.add_argument("--cpu", default="cortex-a72", help="a Pi 4's, by default")
     arguments = parser.parse_args()
     folder, models = arguments.folder.resolve(), [*BUNDLED, *arguments.models]
     with tempfile.TemporaryDirectory() as temporary:
@@ -71,15 +71,18 @@ def main():
         np.savez(scratch / "inputs.npz", scene=pictures(64), **inputs)
         worker = HERE / "inside/scores.py", scratch, *models
         subprocess.run([sys.executable, *worker], check=True)
-        run_on_arm64(folder, arguments.cpu, *worker)
-        here, there = (np.load(scratch / f"{machine}.npz") for machine in ("x86_64", "aarch64"))
+        here, differing = np.load(scratch / "x86_64.npz"), 0
         for name in here:
             assert len(np.unique(here[name])) > 10, f"{name} is too even to prove anything"
-        assert here.files == there.files
-        differing = [name for name in here if not np.array_equal(here[name], there[name])]
-        for name in here:
-            verdict = "DIFFER" if name in differing else "equal"
-            print(f"{verdict:6} {here[name].size:9,} integers  {name}")
+        for processor in PROCESSORS:
+            run_on_arm64(folder, processor, *worker)
+            there = np.load(scratch / "aarch64.npz")
+            assert here.files == there.files
+            for name in here:
+                is_equal = np.array_equal(here[name], there[name])
+                differing += not is_equal
+                verdict = "equal" if is_equal else "DIFFER"
+                print(f"{processor} {verdict:6} {here[name].size:9,} integers  {name}")
     return int(bool(differing))
 
 

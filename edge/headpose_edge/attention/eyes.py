@@ -15,7 +15,7 @@ from .events import SLACK
 OPEN, CLOSED, UNKNOWN = "open", "closed", "unknown"
 
 _SHUT, _FAINTLY_SHUT = 0.9, 0.6  # what shut eyes read: in plain view, and through grain or glare
-_LEAST_RANGE = 0.3  # from open to shut
+_LEAST_SPAN = 0.3
 _BLINK_RISE = 0.25
 _BLINKS, _LEAST_BLINKS = 9, 3
 # Shares of the way from the usual reading to shut.
@@ -26,7 +26,7 @@ _FAMILIAR_SAMPLES = 12
 
 _UNREADABLE = 0.72  # a usual reading above this leaves no room for a closure to show
 _CLOSED_AT_FIRST_SIGHT = 0.87
-_PLAINLY_SHUT, _WELL_KNOWN_SAMPLES = 0.72, 50  # such a closure of such eyes may last for ever
+_PLAINLY_SHUT, _WELL_KNOWN_SAMPLES = 0.8, 50  # this share of shut, in such eyes, may last for ever
 _SAME_POSE_DEGREES = 3.0
 _SAMPLES = 900
 _FRESH_SAMPLES = 20  # the newest are left out, or eyes that close slowly would become usual
@@ -89,7 +89,8 @@ class Eyes:
         """What is usual is learned only from a head that `is_ahead`."""
         step, self._unseen_for = step + self._unseen_for, 0.0
         self._level += (reading - self._level) * (1 - exp(-step / _SMOOTHING))
-        self._blinks.see(reading, self._level, step)
+        if is_ahead:
+            self._blinks.see(reading, self._level, step)
         if self.closed_for is not None:
             self._continue_closure(step)
         if self.closed_for is None:
@@ -103,7 +104,8 @@ class Eyes:
         if closed_for > _LONGEST_GAP:  # the blink that may have begun it has faded by then
             self._peak = max(self._peak, self._level)
         self.closed_for = closed_for if self._level >= self._border else None
-        is_sleep = self._count >= _WELL_KNOWN_SAMPLES and self._peak >= _PLAINLY_SHUT
+        is_plain = self._peak >= _PLAINLY_SHUT * self._blinks.shut
+        is_sleep = is_plain and self._count >= _WELL_KNOWN_SAMPLES
         if not is_sleep and closed_for > (
             _LONGEST_CLOSURE if self._count else _LONGEST_FIRST_CLOSURE
         ):
@@ -122,7 +124,7 @@ class Eyes:
             self.closed_for, self._level, self._peak = 0.0, reading, 0.0
             self.state = UNKNOWN if self.state == CLOSED else self.state
         else:
-            is_open = min(reading, self._level) < usual + _OPEN_BELOW * (_SHUT - usual)
+            is_open = min(reading, self._level) < usual + _OPEN_BELOW * _span(usual, shut)
             self.state = OPEN if is_open and usual <= _UNREADABLE else UNKNOWN
 
     def _usual_and_border(self, yaw: float, pitch: float) -> tuple[float, float]:
@@ -137,12 +139,16 @@ class Eyes:
         # A few samples may be of eyes that are closing. Of many, the high ones are what matters.
         rank = int((0.8 - 0.45 * novelty) * len(known))
         usual = float(np.partition(known, rank)[rank])
-        shut = max(self._blinks.shut, usual + _LEAST_RANGE)
-        shut = min(shut + novelty * (_SHUT - shut), _SHUT)
+        shut = self._blinks.shut + novelty * (_SHUT - self._blinks.shut)
         share = _CLOSED_ABOVE + _UNFAMILIAR * novelty
-        return usual, inf if usual > _UNREADABLE else usual + share * (shut - usual)
+        return usual, inf if usual > _UNREADABLE else usual + share * _span(usual, shut)
 
     def _learn(self, reading: float, yaw: float, pitch: float) -> None:
         self._samples[:, self._count % _SAMPLES] = yaw, pitch, reading
         self._count += 1
         self._since_sample = 0.0
+
+
+def _span(usual: float, shut: float) -> float:
+    """From open to shut, leaving room for eyes that read high when open."""
+    return min(max(shut - usual, _LEAST_SPAN), _SHUT - usual)

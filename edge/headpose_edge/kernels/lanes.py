@@ -1,4 +1,4 @@
-"""Vectors of 32 numbers that stay in registers, for use inside kernels.
+"""Vectors of numbers, mostly 32, that stay in registers, for use inside kernels.
 
 numba keeps a plain loop's sums in memory, which is several times slower. These are
 LLVM's portable vector operations, which become AVX2 on x86-64 and NEON on aarch64.

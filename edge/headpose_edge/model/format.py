@@ -18,7 +18,7 @@ from . import BUNDLED_NAMES
 from .bprl import BprlForest
 from .cascade import Cascade
 from .mblbp import MblbpForest
-from .refined import EYE_OUTPUTS, FACE_OUTPUTS, RefinedForest
+from .refined import EYE_OUTPUTS, FACE_OUTPUTS, MAX_LAYERS, MAX_WIDTH, RefinedForest
 from .stage import ClassStage, Stage, aligned, require
 
 FORMAT = "headpose-forest"
@@ -191,7 +191,8 @@ def _build_stage(role: str, stored: _StoredStage) -> Any:
 
 def _unstated_tables(n_biases: int) -> dict[str, Any]:
     """What a refined forest has where it does not say, as none of version 1 does."""
-    return {"cell_shift": 0, "gains": np.ones(LANES + n_biases, np.int32), "outputs": FACE_OUTPUTS}
+    gains = np.ones(LANES + min(n_biases, MAX_LAYERS * MAX_WIDTH), np.int32)
+    return {"cell_shift": 0, "gains": gains, "outputs": FACE_OUTPUTS}
 
 
 def _read_table(name: str, table: object) -> Any:

@@ -22,6 +22,7 @@ OUTPUT_UNITS = np.array([40.0, 40.0, 20.0, 0.125, 0.125, 0.125, 4.0, 2.0])  # of
 EYE_OUTPUTS = ("closed", "hidden")
 EYE_UNIT = 4.0  # log odds, in both
 
+MAX_LAYERS, MAX_WIDTH = 16, 1024
 _MAX_PRODUCTS = 1 << 26
 
 
@@ -37,11 +38,9 @@ class RefinedForest(Stage):
     cell_biases: np.ndarray  # (grid, grid, 32)
     cell_shift: int  # to the right
     layers: np.ndarray  # (layers, 4): window, stride, width, right shift
-    weights: (
-        np.ndarray
-    )  # for each layer (width / 32, inputs / n, 32, n), where n of them fill 4 bytes
+    weights: np.ndarray  # for each layer (width / 32, inputs / n, 32, n); n of them fill 4 bytes
     biases: np.ndarray  # for each layer (width,), end to end
-    gains: np.ndarray  # what each sum is multiplied by before its shift: the cells', then as biases
+    gains: np.ndarray  # of each sum before its shift: the cells' 32, then one for each bias
     outputs: tuple[str, ...] = FACE_OUTPUTS  # the names of the last cell's first lanes
 
     def __post_init__(self) -> None:
@@ -59,12 +58,13 @@ class RefinedForest(Stage):
 
     def _check_head(self, grid: int) -> None:
         require_table("layers", self.layers, np.int32, None, 4)
-        require_number("the count of layers", len(self.layers), 1, 16)
+        require_number("the count of layers", len(self.layers), 1, MAX_LAYERS)
         depth, n_weights, n_biases, n_products = LANES, 0, 0, 0
         for window, stride, width, shift in self.layers.tolist():
             require_number("a layer's window", window, 1, grid)
             require_number("a layer's stride", stride, 1, window)
-            require(width in range(LANES, 1025, LANES), "a layer's width must be 32, 64 ... 1024")
+            is_allowed = width in range(LANES, MAX_WIDTH + 1, LANES)
+            require(is_allowed, f"a layer's width must be 32, 64 ... {MAX_WIDTH}")
             require_number("a layer's shift", shift, 0, 30)
             grid = (grid - window) // stride + 1
             n_weights += window * window * depth * width

@@ -27,9 +27,7 @@ _OWN = 0.45  # face sizes around a centre in which a doubtful face is a part of 
 _TAKEN = 0.25  # the same, for any face
 _FURTHER_PATIENCE = 0.28  # the share of a search's patience that is left for smaller faces
 _LARGER = 1.15
-_LARGEST_BATCH = (
-    8  # places for one call of the aligner; the first, which often hold a face, go alone
-)
+_LARGEST_BATCH = 8  # places for one call of the aligner
 
 
 class Pipeline:
@@ -63,7 +61,9 @@ class Pipeline:
         start = perf_counter()
         places, patience, coarse = self._search.propose(raster, parts)
         proposed, tries = chain(hints, places.tolist()), effort * patience + len(hints)
-        found = self._examine(raster, coarse or raster, proposed, known, tries)
+        if hints or not coarse:  # a hint may be smaller than the faces that were searched for
+            coarse = raster
+        found = self._examine(raster, coarse, proposed, known, tries)
         heads = list(known)
         for reading in sorted(found, key=_merit, reverse=True):
             if self._is_another_head(reading, heads):
@@ -95,6 +95,7 @@ class Pipeline:
 
         worth_trying = filter(is_worth_trying, map(Place._make, places))
         while batch := list(islice(worth_trying, min(batch_size, max(ceil(patience) - misses, 0)))):
+            # The first places often hold a face, which spares those near it.
             batch_size = min(2 * batch_size, _LARGEST_BATCH)
             for aligned in self._align(coarse, np.array(batch)):
                 misses += 1

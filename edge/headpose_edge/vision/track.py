@@ -22,7 +22,7 @@ class Track:
 
     reading: Reading
     born: float
-    id: int = 0  # 0 while it is tentative: found but doubtful, so not reported yet
+    id: int = 0  # 0 while it is tentative
     seen: float = -inf
     sure: float = -inf  # when it last read well enough to be found
     thumbnail: Thumbnail | None = None  # while it is sure and at rest
@@ -34,6 +34,15 @@ class Track:
     _read_at: float = -inf
     _box: OneEuro = field(init=False)
     _angles: OneEuro = field(init=False)
+
+    @property
+    def is_tentative(self) -> bool:
+        """Found but doubtful, so not reported yet."""
+        return not self.id
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self.thumbnail is not None
 
     def see(self, raster: Raster, reading: Reading, now: float, is_sure: bool) -> None:
         elapsed = now - self._read_at
@@ -52,9 +61,9 @@ class Track:
         if is_sure:
             self.sure, self.sure_place = now, Place(*reading[:4])
 
-    def is_unchanged(self, raster: Raster, now: float) -> bool:
-        """Whether the last reading holds for this frame too, in which the face is then seen."""
-        if not (self.id and self.thumbnail) or self.thumbnail.needs_reading(raster, now):
+    def see_if_unchanged(self, raster: Raster, now: float) -> bool:
+        """Let the last reading stand for this frame too, if it can."""
+        if self.is_tentative or not self.thumbnail or self.thumbnail.needs_reading(raster, now):
             return False
         self.seen = self.sure = now
         return True

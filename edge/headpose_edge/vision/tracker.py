@@ -29,7 +29,7 @@ _LONGEST_TRIAL = 0.4  # of a tentative face, where frames are too few for all it
 # A face is let go when it has been doubtful for longer than it had been known, within these limits.
 # A yawn behind a hand takes several seconds.
 _SHORTEST_DOUBT, _LONGEST_DOUBT = 0.5, 6.0
-_EYES_EVERY = 0.09  # a blink takes longer
+_LONGEST_EYE_GAP = 0.11  # a blink takes longer
 _USUAL_INTERVAL = 1 / 30
 _ROUNDING = 1e-6
 
@@ -81,11 +81,11 @@ class Tracker(Pipeline):
         if self._seen or self._lost:
             self._follow(raster)
         self._search_due_parts(raster, elapsed)
-        faces = [self._describe(raster, track) for track in self._seen if track.id]
+        faces = [self._describe(raster, t, elapsed) for t in self._seen if not t.is_tentative]
         return faces if len(faces) < 2 else sorted(faces, key=lambda face: -face.box[2])
 
-    def _describe(self, raster: Raster, track: Track) -> Face:
-        if self._now - track.eyes_read > _EYES_EVERY:
+    def _describe(self, raster: Raster, track: Track, elapsed: float) -> Face:
+        if self._now + elapsed - track.eyes_read > _LONGEST_EYE_GAP:
             start = perf_counter()
             track.eyes, track.eyes_read = self._read_eyes(raster, track.reading), self._now
             track.face = None
@@ -99,11 +99,11 @@ class Tracker(Pipeline):
         seen, lost = self._seen, self._lost
         self._seen, self._lost = [], []
         for track in seen:
-            if track.is_unchanged(raster, self._now) and self._has_room(track.reading):
+            if track.see_if_unchanged(raster, self._now) and self._has_room(track.reading):
                 self._seen.append(track)
             elif (reading := self._reread(raster, track)) and self._is_still_there(track, reading):
                 self._keep(raster, track, reading)
-            if track.id and track not in self._seen:
+            if not track.is_tentative and track not in self._seen:
                 self._lose(track)
         for track in lost:
             if self._now - track.seen < _KEEP_ID:
@@ -115,7 +115,7 @@ class Tracker(Pipeline):
 
     def _keep(self, raster: Raster, track: Track, reading: Reading) -> None:
         is_possible = is_plausible(reading, raster) and self._has_room(reading)
-        if is_possible and (track.id or self._try(raster, track, reading)):
+        if is_possible and (not track.is_tentative or self._try(raster, track, reading)):
             self._see(raster, track, reading)
 
     def _has_room(self, reading: Reading) -> bool:
@@ -147,19 +147,19 @@ class Tracker(Pipeline):
             return True
         if sum(track.trial) / until > self._pose.floor + _TRIAL_MARGIN:
             track.id = next(self._ids)
-        return track.id > 0
+        return not track.is_tentative
 
     def _reread(self, raster: Raster, track: Track) -> Reading | None:
         """The pose stage alone follows a face at rest. Any other is aligned first."""
         place = track.reading
-        if track.thumbnail:
-            reading = self._time_pose(raster, place)
-            if self._pose.is_found(reading) and is_near(reading, place):
-                return reading
-        # The pose stage sees more of a covered face than the aligner does.
-        return self._realign(raster, place) or (
-            self._time_pose(raster, place) if track.id else None
-        )
+        if track.is_at_rest:
+            direct = self._time_pose(raster, place)
+            if self._pose.is_found(direct) and is_near(direct, place):
+                return direct
+        reading = self._realign(raster, place)
+        if reading or track.is_tentative:
+            return reading
+        return self._time_pose(raster, place)  # it sees more of a covered face than the aligner
 
     def _realign(self, raster: Raster, place: Reading) -> Reading | None:
         start = perf_counter()
@@ -179,7 +179,7 @@ class Tracker(Pipeline):
 
     def _search_due_parts(self, raster: Raster, elapsed: float) -> None:
         parts = self._parts
-        is_settled = not self._lost and any(track.id for track in self._seen)
+        is_settled = not self._lost and not all(track.is_tentative for track in self._seen)
         sweep = _SWEEP_WHEN_HOLDING if is_settled else _SWEEP_WHEN_EMPTY
         frames = max(int(sweep / elapsed + _ROUNDING), 1)
         self._parts_due += len(parts) / frames + _ROUNDING

@@ -55,6 +55,20 @@ def test_a_faint_closure_is_an_alert_only_where_blinks_are_as_faint(blink, alert
     assert scene.play(3, eyes(0.05)).play(2.5, eyes(0.46, 0.01)).alerts() == alerts
 
 
+def test_sleep_in_poor_light_is_an_alert_however_long():
+    scene = Scene("vehicle", fps=5)
+    for _ in range(6):
+        scene.play(3, eyes(0.05)).play(0.2, eyes(0.62))
+    assert "eyes_closed" in scene.play(3, eyes(0.05)).play(60, eyes(0.62, 0.01)).last.alerts
+
+
+def test_quick_looks_aside_are_not_taken_for_faint_blinks():
+    scene = Scene("vehicle", fps=10)
+    for _ in range(6):
+        scene.play(4, eyes(0.05)).play(0.3, eyes(0.42, yaw=28))
+    assert scene.play(3, eyes(0.05)).play(3, eyes(0.44, 0.01)).alerts() == []
+
+
 def test_a_laugh_is_unknown():
     scene = Scene("vehicle").play(5, eyes(0.05)).play(3, eyes(0.48, 0.04))
     assert scene.last.eyes == "unknown" and scene.alerts() == []

@@ -11,7 +11,10 @@ from headpose_edge.system.atomic import write_atomically
 
 
 class Checkpoint:
-    """A list of arrays, under a name that changes with anything that they depend on."""
+    """A list of arrays, under a name that changes with the photos and the plan.
+
+    A change to the training code does not change it, so delete the checkpoints then.
+    """
 
     def __init__(self, folder: Path | None, name: str, *inputs: object) -> None:
         key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]

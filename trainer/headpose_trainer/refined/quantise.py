@@ -108,7 +108,8 @@ def dequantise(stage: RefinedForest) -> Network:
     """The same function in floats, with each layer's weights at the size that training expects."""
     gains, all_gains = np.split(stage.gains.astype(np.float64), [LANES])
     scales = (stage.leaves.std(axis=(0, 1)) + 1e-3) / _USUAL_LEAF
-    cell_biases = stage.cell_biases.reshape(-1, LANES) - 2**stage.cell_shift // 2 / gains
+    rounding = 2**stage.cell_shift // 2 / np.maximum(gains, 1)
+    cell_biases = stage.cell_biases.reshape(-1, LANES) - rounding
     parameters = [stage.leaves / scales, cell_biases / scales]
     scales = scales * gains / 2**stage.cell_shift
     all_weights, all_biases, group = stage.weights, stage.biases, 4 // stage.weights.itemsize

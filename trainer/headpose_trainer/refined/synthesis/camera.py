@@ -81,14 +81,16 @@ def _smear(out: np.ndarray, spare: np.ndarray, vertical: bool, strength: np.floa
 @step
 def blur(sigma: float, spare: np.ndarray, out: np.ndarray) -> None:
     """Defocus, motion, or a face of few pixels; now and then sharpening instead."""
-    along = np.random.randint(6)
+    kind = np.random.randint(6)
+    is_motion, is_upright, is_sharpening = kind < 2, kind == 1, kind == 5
     for vertical in (False, True):
-        variance = sigma**2 * (2.0 if along == vertical else 0.0 if along < 2 else 1.0)
+        if is_sharpening:
+            _smear(out, spare, vertical, float32(-0.15))
+            continue
+        variance = sigma**2 * (2.0 * (vertical == is_upright) if is_motion else 1.0)
         passes = int(variance / 0.6) + 1
         for _ in range(passes):
-            _smear(out, spare, vertical, float32(-0.15 if along == 5 else variance / passes / 2))
-            if along == 5:
-                break
+            _smear(out, spare, vertical, float32(variance / passes / 2))
 
 
 @step

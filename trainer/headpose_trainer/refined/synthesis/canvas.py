@@ -105,7 +105,8 @@ def cast_ellipsoid(head: np.ndarray, centre: Vector, radii: Vector, side: int) -
 def paint_scenery(scenery: np.ndarray, out: np.ndarray) -> None:
     side = len(out)
     picture = scenery[np.random.randint(len(scenery))]
-    top, left = np.random.randint(len(picture) - side), np.random.randint(len(picture) - side)
+    room = len(picture) - side + 1
+    top, left = np.random.randint(room), np.random.randint(room)
     gain = between(0, 0.15) if chance(0.25) else between(0.4, 1)
     level = between(0, 255) * (float32(1) - gain)
     for row in range(side):

@@ -3,7 +3,7 @@
 from math import cos, pi, radians, sin
 
 import numpy as np
-from numba import float32
+from numba import float32, float64
 
 from .canvas import (
     EAR,
@@ -68,8 +68,16 @@ def _near_sides(head: np.ndarray) -> list[float]:
 @step
 def draw_mask(head: np.ndarray, size: float, paint: np.ndarray, out: np.ndarray) -> None:
     """From under the eyes to below the chin and nearly to the ears, jutting out over the nose."""
-    centre = (between(-0.03, 0.03) + 0.0, between(-0.17, -0.05) + 0.0, between(-0.4, -0.28) + 0.0)
-    radii = (between(0.38, 0.47) + 0.0, between(0.38, 0.5) + 0.0, between(0.42, 0.64) + 0.0)
+    centre = (
+        float64(between(-0.03, 0.03)),
+        float64(between(-0.17, -0.05)),
+        float64(between(-0.4, -0.28)),
+    )
+    radii = (
+        float64(between(0.38, 0.47)),
+        float64(between(0.38, 0.5)),
+        float64(between(0.42, 0.64)),
+    )
     bridge = between(-0.06, 0.03) if chance(0.12) else between(0.05, 0.18)
     top = float32((bridge - centre[1]) / radii[1])
     slope, peak, tilt = between(-0.08, 0.3), between(0, 0.17), between(-0.06, 0.06)
@@ -126,7 +134,11 @@ def draw_cap(head: np.ndarray, size: float, paint: np.ndarray, out: np.ndarray) 
         share = shares[i] * ramp(above * float32(0.6 * size) + float32(0.5))
         flat[i] = skin + (min(cloth[i] * light, float32(255)) - skin) * share
     if peaked:
-        radii = (between(0.38, 0.46) + 0.0, between(0.04, 0.08) + 0.0, between(0.36, 0.5) + 0.0)
+        radii = (
+            float64(between(0.38, 0.46)),
+            float64(between(0.04, 0.08)),
+            float64(between(0.36, 0.5)),
+        )
         _, ys, zs, shares = cast_ellipsoid(head, (0.0, brow + 0.03, 0.0), radii, len(out))
         for i in range(len(flat)):
             share = shares[i] * ramp(zs[i] * float32(8) + float32(3))

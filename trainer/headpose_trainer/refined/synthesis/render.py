@@ -190,7 +190,7 @@ def _hide_eye(view: np.ndarray, scenery: np.ndarray, paint: np.ndarray, out: np.
         back = size * between(0.12, 0.5)
         tip = (x - back * np.cos(bearing), y - back * np.sin(bearing))
         skin = min(shade_at(out, (x, y + 0.1 * size)) * between(0.7, 1.3), 255)
-        draw_hand(tip, bearing + 0.0, size, skin, out)
+        draw_hand(tip, float64(bearing), size, skin, out)
     else:
         paint_cloth(scenery, paint)
         blot(out, paint, centre, (radii[0] * between(1, 3), radii[1]), view[LEAN], True, 1.0)

@@ -13,7 +13,7 @@ from ...datasets.photo import Photo
 
 _CONTEXT = 1.25  # face sizes kept on each side of the centre
 _HEAD = 1.5  # face sizes across a head with its ears and hair
-_LARGEST_FACE = 96  # pixels; twice what a patch shows
+_LARGEST_FACE = 96  # pixels; half as many again as a patch shows
 
 
 @dataclass(frozen=True, slots=True)
