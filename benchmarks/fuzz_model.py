@@ -4,8 +4,8 @@
     HEADPOSE_JIT=1 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) \
         python benchmarks/fuzz_model.py -max_total_time=600
 
-An input edits one of three small files, of each kind of pose stage, and the checksum is then
-repaired. The result must be refused with ModelError, or run.
+An input edits one of four small files, of both formats and each kind of pose stage, and the checksum
+is then repaired. The result must be refused with ModelError, or run.
 """
 
 import sys
@@ -21,12 +21,13 @@ with atheris.instrument_imports(
     include=["headpose_edge.model.format", "headpose_edge.model.stage"],
     enable_loader_override=False,
 ):
-    from headpose_edge.model.format import decode_model, seal
+    from headpose_edge.model.format import decode_model, encode_model, seal
 
 from headpose_edge import Estimator, Tracker
 from headpose_edge.errors import ModelError
 from headpose_edge.kernels.loader import kernels
 from headpose_edge.model.stage import ClassStage
+from support.small_models import random_model
 
 STORED = Path(__file__).parent.parent / "tests/edge/model/stored"
 FRAME = np.random.default_rng(0).integers(0, 256, (40, 48), np.uint8)
@@ -36,8 +37,9 @@ def seeds():
     """Each file, and its offsets outside the large tables, where any value is allowed."""
     document = msgpack.unpackb((STORED / "model-v1.msgpack").read_bytes())
     others = [msgpack.unpackb(path.read_bytes()) for path in sorted(STORED.glob("*-stage-v1.*"))]
-    for pose in [document["stages"]["pose"], *others]:
-        document["stages"]["pose"] = pose
+    documents = [document, msgpack.unpackb(encode_model(random_model()))]
+    documents += [document | {"stages": document["stages"] | {"pose": pose}} for pose in others]
+    for document in documents:
         data = msgpack.packb(document)
         telling = np.ones(len(data), bool)
         for stage in document["stages"].values():
@@ -64,7 +66,7 @@ def check(recipe):
         return
     Estimator(model).estimate(FRAME)
     Tracker(model).update(FRAME, 0)
-    for stage in (model.aligner, model.pose):  # a random detector may never reach them
+    for stage in list(model.stages.values())[1:]:  # a random detector may never reach them
         patch = np.resize(FRAME, (stage.side, stage.side))
         stage.classify(patch) if isinstance(stage, ClassStage) else stage.scores(patch[None])
         stage.describe()

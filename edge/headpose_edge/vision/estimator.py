@@ -10,7 +10,7 @@ from .sampling import as_raster
 class Estimator(Pipeline):
     """`model` is a path, a bundled model's name or a loaded model."""
 
-    _leeway = 0.8  # a face is judged by its average over nearby places
+    _leeway = 1.6  # a face is judged by its average over nearby places
 
     def estimate(self, frame: np.ndarray) -> list[Face]:
         """The faces in a uint8 grey or BGR picture, largest first, with ids from 1."""

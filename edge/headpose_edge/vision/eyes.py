@@ -11,6 +11,8 @@ from .sampling import Raster, cut_patches
 SMALLEST_FACE = 36  # pixels; an eye's opening is then about two high
 _FAR_EYE_LOST = radians(42)  # behind the nose
 _BOTH_EYES_LOST = radians(64)
+# x, y and size, in face sizes.
+_NUDGES = np.array([(x, y, x * y, 0) for x in (-1, 1) for y in (-1, 1)]) * (0.012, 0.012, 0.04, 0)
 
 
 def eye_places(face: Reading) -> list[Place]:
@@ -31,18 +33,21 @@ def eye_places(face: Reading) -> list[Place]:
     return places
 
 
-def read_eyes(stage: RefinedForest, raster: Raster, face: Reading, mirror: bool) -> float | None:
+def read_eyes(stage: RefinedForest, raster: Raster, face: Reading, thorough: bool) -> float | None:
     """The chance that the eyes are shut or lowered; None if they cannot be seen.
 
-    `mirror` averages in the mirror image's.
+    `thorough` averages over nearby places and mirror images, for a picture that has no next frame.
     """
     if face.size < SMALLEST_FACE:
         return None
     places = [p for p in eye_places(face) if 0 < p.x < raster.width and 0 < p.y < raster.height]
     if not places:
         return None
-    patches = cut_patches(raster, np.array(places), stage.reach, stage.side)
-    if mirror:
+    rows = np.array(places)
+    if thorough:
+        rows = np.concatenate([rows + nudge * face.size for nudge in _NUDGES])
+    patches = cut_patches(raster, rows, stage.reach, stage.side)
+    if thorough:
         patches = np.concatenate([patches, patches[:, :, ::-1]])
     scores = stage.scores(patches).tolist()
     if sum(hidden for _, hidden in scores) > 0:

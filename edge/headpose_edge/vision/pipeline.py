@@ -19,7 +19,7 @@ from .search import CascadeSearch
 from .settings import VisionSettings
 
 # Log odds of a face, chosen on validation photos: what each pass of the aligner must reach.
-_ALIGNER_FLOORS = (-3.0, -2.0)
+_ALIGNER_FLOORS = (-3.0, -2.0, -1.5)
 _SECOND_LOOK = 2.0  # a first reading this far below the floor gets no second
 _SURE_MARGIN = 5.0  # a face this far above the floor in merit is not read again from other places
 _SMALLEST_FACE = 12  # pixels
@@ -72,8 +72,8 @@ class Pipeline:
         found = sorted(heads[len(known) :], key=lambda reading: -reading.size)
         return found[: self.settings.max_faces - len(known)]
 
-    def _read_eyes(self, raster: Raster, reading: Reading, mirror: bool = False) -> float | None:
-        return read_eyes(self.model.eyes, raster, reading, mirror) if self.model.eyes else None
+    def _read_eyes(self, raster: Raster, reading: Reading, thorough: bool = False) -> float | None:
+        return read_eyes(self.model.eyes, raster, reading, thorough) if self.model.eyes else None
 
     def _examine(
         self,

@@ -16,7 +16,7 @@ from .sampling import Raster, cut_patches
 _SMALL = 32  # pixels
 _HOPELESS, _CLEAR = -3.0, 6.5  # log odds of a face
 _SHIFT_GAIN, _GROWTH_GAIN = 1.3, 2.0
-_SETTLING_STEPS = 1
+_SETTLING_STEPS = 2
 # x, y and size in face sizes, and lean in degrees.
 NUDGES = np.array([(0.025, 0.02, 0, 3), (-0.025, -0.02, 0.04, 0), (0.01, -0.01, -0.04, -3)])
 
@@ -88,6 +88,10 @@ class ClassReader(PoseReader):
         super().__init__(aligner)
         self._classifier = classifier
         self.classes = PoseClasses((classifier.yaw_centres / 10).tolist())
+
+    def step(self, raster: Raster, place: Reading, mirror: bool = False) -> Reading:
+        """The aligner learns from large misplacements, so its corrections are whole."""
+        return self.read(raster, place, mirror)
 
     def describe(self, raster: Raster, reading: Reading, face_id: int, eyes: float | None) -> Face:
         head, _, _ = _locate_head(reading)

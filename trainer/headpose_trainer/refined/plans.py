@@ -75,7 +75,7 @@ POSE = Plan(
     samples=20_000_000,
     round_samples=1_000_000,
     mining=Mining(share=0.12, scenes=15_000, kept=40_000),
-    face_bias=1.2,
+    face_bias=1.1,
 )
 
 EYES = Plan(
