@@ -4,8 +4,8 @@
     HEADPOSE_JIT=1 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) \
         python benchmarks/fuzz_model.py -max_total_time=600
 
-An input edits one of four small files, of both formats and each kind of pose stage, and the checksum
-is then repaired. The result must be refused with ModelError, or run.
+An input edits one of four small files, of both formats and each kind of pose stage, and the
+checksum is then repaired. The result must be refused with ModelError, or run.
 """
 
 import sys

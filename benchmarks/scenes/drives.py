@@ -95,11 +95,12 @@ class Drive:
             photos = self._any(
                 library.sitters if draw < 0.45 and library.sitters else library.turners
             )
-        self._smiles = [p for p in photos if "smiling_front" in p.path.parts]
-        photos = [p for p in photos if "smiling" not in p.path.parent.name]
+        smiles = [p for p in photos if "smiling" in p.path.parent.name]
+        photos = [p for p in photos if p not in smiles]
         awake = [p for p in photos if p.is_awake]
         mounts = [p for p in awake if abs(p.yaw) <= 35 and -30 <= p.pitch <= 20]
         self.road = self._any(mounts or [min(photos, key=lambda p: abs(p.yaw))])
+        self._smiles = [p for p in smiles if dist(turn_between(self.road, p), (0, 0)) <= 11]
         self._turns = {p: turn_between(self.road, p) for p in photos}
         self._ahead = [p for p in awake if dist(self._turns[p], (0, 0)) <= 11] or [self.road]
         self._aside = [p for p, (y, h) in self._turns.items() if 38 <= abs(y) <= 80 and abs(h) < 20]

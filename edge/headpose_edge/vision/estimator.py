@@ -6,6 +6,9 @@ from ..face import Face
 from .pipeline import Pipeline
 from .sampling import as_raster
 
+# Log odds of a face, chosen on validation photos. A stream asks more, as clutter gets many tries.
+_FLOOR = 3.0
+
 
 class Estimator(Pipeline):
     """`model` is a path, a bundled model's name or a loaded model."""
@@ -16,7 +19,7 @@ class Estimator(Pipeline):
         """The faces in a uint8 grey or BGR picture, largest first, with ids from 1."""
         raster = as_raster(frame)
         found = self._find(raster, self._search.plan(raster))
-        readings = filter(self._pose.is_found, (self._pose.steady(raster, each) for each in found))
+        readings = [r for each in found if (r := self._pose.steady(raster, each)).face > _FLOOR]
         return [
             self._pose.describe(raster, reading, number, self._read_eyes(raster, reading, True))
             for number, reading in enumerate(sorted(readings, key=lambda each: -each.size), 1)

@@ -36,7 +36,7 @@ _ROUNDING = 1e-6
 # Log odds of a face.
 _HOLD_FLOOR = 0.0  # lower than it takes to be found
 _ALIGNER_FLOOR = -1.0
-_TRIAL_MARGIN = 0.5  # over what a single picture needs, as a stream gives clutter many tries
+_TRIAL_MARGIN = 0.5  # over what it takes to be found, as a stream gives clutter many tries
 
 _MOST_GONE = 3
 _ALIGNER_PASSES = 3

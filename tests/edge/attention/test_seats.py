@@ -71,6 +71,13 @@ def test_a_driver_first_found_again_at_a_wrong_size_is_still_the_driver():
     assert scene.play(0.5, lambda done: face(id=2, size=190 - round(70 * done))).last.subject
 
 
+def test_clutter_that_a_ducking_head_uncovers_is_not_the_driver():
+    clutter = face(id=2, x=240, confidence=0.85)
+    scene = cab().play(20, DRIVER).play(0.5).play(4, clutter)
+    assert subjects(scene) == {1}
+    assert scene.play(0.5, face(id=3, x=240)).last.subject.id == 3
+
+
 def test_a_doubtful_face_is_never_the_driver():
     scene = cab().play(30, lambda done: face(40, id=9, confidence=0.55 + 0.15 * sin(60 * done)))
     assert subjects(scene) == set() and scene.alerts() == ["driver_not_visible"]

@@ -48,7 +48,7 @@ def test_a_known_face_is_held_behind_a_hand():
 def test_a_doubtful_face_waits_for_its_trial_and_a_clear_one_does_not():
     random, delays = np.random.default_rng(0), set()
     for picture in sitters()[:30]:
-        for grain in (0, 5, 7, 9):
+        for grain in (0, 13, 16):
             dark = (picture * 0.08 + random.normal(0, grain, picture.shape)).clip(0, 255)
             seen = [bool(faces) for faces in play([dark.astype(np.uint8)] * 4)]
             if any(seen):

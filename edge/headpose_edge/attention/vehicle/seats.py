@@ -19,6 +19,7 @@ FILE_NAME = "seat.json"
 _DOUBTFUL = 0.65
 _EARNED = 0.05
 _CERTAIN = 0.95
+_LESS_SURE = 0.06
 
 # In face sizes. A lean covers up to 1.5, and seats are 3 or more apart.
 _SAME_PLACE = 0.5
@@ -35,6 +36,7 @@ _WORTH_STORING = 10.0
 _KNOWN = 60.0
 _USUAL = 30.0  # over which a seat's place is averaged
 _MOVE_OVER = 5.0
+_WARY = 10.0
 _MOST_SEATS = 8
 
 
@@ -57,6 +59,7 @@ class Seat:
         self.face: Face | None = None  # in the present frame
         self.filled_for = self.unrivalled_for = unrivalled_for
         self.empty_for = inf
+        self._confidence = 0.0  # of the face that fills it, as a rule
         self.beside_for = 0.0  # how long it was filled at the same time as the driver's
         self.claimed_for = 0.0  # how long it has had a better claim than the driver's
 
@@ -68,11 +71,18 @@ class Seat:
         self.face, self.track, self.last, self.empty_for = face, face.id, place, 0.0
         if step and face.confidence >= _DOUBTFUL:
             self.filled_for += step
-            self.usual = self.usual.toward(place, step / min(self.filled_for + step, _USUAL))
+            share = step / min(self.filled_for + step, _USUAL)
+            self.usual = self.usual.toward(place, share)
+            self._confidence += share * (face.confidence - self._confidence)
 
     def accepts(self, face: Face) -> bool:
         """A doubtful face may carry on from a sure one, as a head turns into profile."""
         return face.confidence >= _DOUBTFUL or self.filled_for >= _STRAY
+
+    def suspects(self, face: Face, apart: float) -> bool:
+        """A head that leaves uncovers clutter, which is never as sure a face, nor where it was."""
+        is_less_sure = face.confidence < self._confidence - _LESS_SURE
+        return is_less_sure and 1 < apart <= REACH and self.empty_for < _WARY
 
     def distance_to(self, place: Place) -> float:
         """In face sizes, with a change of size counted as a move toward the camera or away."""
@@ -178,6 +188,8 @@ class Seats:
         self._credit = {face.id: self._earn(face, step) for face, _ in newcomers}
         for face, place in sorted(newcomers, key=lambda each: self._nearest(each[1])[0]):
             apart, nearest = self._nearest(place)
+            if nearest and nearest.suspects(face, apart):
+                continue
             is_sure = self._credit[face.id] >= _EARNED
             # A region is the driver's alone, so there a seat reaches across it.
             if not (nearest and (apart <= REACH or (region != WHOLE_PICTURE and apart < inf))):
