@@ -14,6 +14,7 @@ import argparse
 import re
 import subprocess
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from service import save_frames
@@ -21,21 +22,21 @@ from support.emulated import run_on_arm64
 
 HERE = Path(__file__).resolve().parent
 SCENES = {"Tracking": ("look-around.mp4", 130), "An empty stream": ("no-face.mp4", 70)}
+# The boards that run each emulated core's instructions, with llvm-mca's model and their gigahertz.
 # LLVM's model of the A76 is an older core's; the Neoverse N1 is the same design.
 BOARDS = {
-    "Zero 2 W (A53, 1 GHz)": ("cortex-a53", 1.0),
-    "Pi 4 (A72, 1.5 GHz)": ("cortex-a72", 1.5),
-    "Pi 5 (A76, 2.4 GHz)": ("neoverse-n1", 2.4),
+    "cortex-a72": {"Zero 2 W": ("cortex-a53", 1.0), "Pi 4": ("cortex-a72", 1.5)},
+    "cortex-a76": {"Pi 5": ("neoverse-n1", 2.4)},
 }
 HOT = 0.001  # of all instructions
 ITERATIONS = 50
 
 
-def count_blocks(folder, checkout, scratch):
+def count_blocks(folder, core, checkout, scratch):
     """For each scene: faces a frame, and each block's code with its runs a frame."""
     done = run_on_arm64(
         folder,
-        "cortex-a72",
+        core,
         HERE / "arm64_worker.py",
         *(scratch / f"{clip}.npy" for clip, _ in SCENES.values()),
         checkout=checkout,
@@ -59,23 +60,17 @@ def disassemble(code):
     return re.sub(r"^\t(\.text|blr?\t).*\n", "", text, flags=re.MULTILINE)  # calls are not modelled
 
 
-def estimate_milliseconds(blocks):
+def estimate_milliseconds(blocks, cpu, gigahertz):
     total = count_instructions(blocks)
     hot = [block for block in blocks if count_instructions([block]) > HOT * total]
     regions = "".join(
         f"# LLVM-MCA-BEGIN\n{disassemble(code)}nop\n# LLVM-MCA-END\n" for code, _ in hot
     )
-    for cpu, gigahertz in BOARDS.values():
-        command = [
-            "llvm-mca-19",
-            "--mtriple=aarch64",
-            f"--mcpu={cpu}",
-            f"--iterations={ITERATIONS}",
-        ]
-        report = subprocess.check_output(command, input=regions, text=True)
-        each = re.findall(r"Total Cycles: +(\d+)", report)
-        cycles = sum(int(n) / ITERATIONS * runs for n, (_, runs) in zip(each, hot, strict=True))
-        yield (cycles + total - count_instructions(hot)) / gigahertz / 1e6
+    command = ["llvm-mca-19", "--mtriple=aarch64", f"--mcpu={cpu}", f"--iterations={ITERATIONS}"]
+    report = subprocess.check_output(command, input=regions, text=True)
+    each = re.findall(r"Total Cycles: +(\d+)", report)
+    cycles = sum(int(n) / ITERATIONS * runs for n, (_, runs) in zip(each, hot, strict=True))
+    return (cycles + total - count_instructions(hot)) / gigahertz / 1e6
 
 
 def main():
@@ -85,19 +80,20 @@ def main():
     parser.add_argument("--before", type=Path, metavar="CHECKOUT")
     arguments = parser.parse_args()
     checkouts = {"now": HERE.parent} | ({"before": arguments.before} if arguments.before else {})
-    print(f"| Scene | Version | Faces | Instructions | {' | '.join(BOARDS)} |\n{'|---' * 7}|")
+    print(f"| Scene | Board | Version | Faces | Instructions | Estimate |\n{'|---' * 6}|")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         plugin = ["cc", "-O2", "-shared", "-fPIC", HERE / "arm64_blocks.c"]
         subprocess.run([*plugin, "-o", scratch / "blocks.so"], check=True)
         for clip, count in SCENES.values():
             save_frames(arguments.data / "clips" / clip, scratch / f"{clip}.npy", count)
-        for version, checkout in checkouts.items():
-            counts = count_blocks(arguments.folder, checkout, scratch)
+        for (version, checkout), core in product(checkouts.items(), BOARDS):
+            counts = count_blocks(arguments.folder, core, checkout, scratch)
             for scene, (faces, blocks) in zip(SCENES, counts, strict=True):
                 millions = count_instructions(blocks) / 1e6
-                times = " | ".join(f"{each:.2f} ms" for each in estimate_milliseconds(blocks))
-                print(f"| {scene} | {version} | {faces:.2f} | {millions:.2f} M | {times} |")
+                for board, processor in BOARDS[core].items():
+                    cells = f"{millions:.2f} M | {estimate_milliseconds(blocks, *processor):.2f} ms"
+                    print(f"| {scene} | {board} | {version} | {faces:.2f} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ _BLINKS, _LEAST_BLINKS = 9, 3
 # Shares of the way from the usual reading to shut.
 _OPEN_BELOW = 0.38
 _CLOSED_ABOVE = 0.56
-_UNFAMILIAR = 0.18  # added in a new pose, and fading as it becomes familiar
+_STILL_CLOSED_ABOVE = 0.45  # or grain would break a closure up
+_CLOSED_IN_A_NEW_POSE = 0.74  # for both, until the pose becomes familiar
 _FAMILIAR_SAMPLES = 12
 
 _UNREADABLE = 0.72  # a usual reading above this leaves no room for a closure to show
@@ -35,6 +36,7 @@ _FRESH_SAMPLES = 20  # the newest are left out, or eyes that close slowly would 
 _SAMPLE = 0.1
 _SMOOTHING = 0.3
 _BLINK = 0.5
+_ONSET = 1.0  # of a closure, by when the blink and the turn that may have begun it are over
 _LONGEST_GAP = 1.0
 # Any other closure that lasts this long is taken to be how these eyes read, as under new glasses.
 _LONGEST_CLOSURE, _LONGEST_FIRST_CLOSURE = 30.0, 8.0
@@ -92,16 +94,19 @@ class Eyes:
         if is_ahead:
             self._blinks.see(reading, self._level, step)
         if self.closed_for is not None:
-            self._continue_closure(step)
+            self._continue_closure(yaw, pitch, step)
         if self.closed_for is None:
             self._judge(reading, yaw, pitch)
         self._since_sample += step
         if self.closed_for is None and is_ahead and self._since_sample + SLACK >= _SAMPLE:
             self._learn(reading, yaw, pitch)
 
-    def _continue_closure(self, step: float) -> None:
+    def _continue_closure(self, yaw: float, pitch: float, step: float) -> None:
+        if (self.closed_for or 0.0) < _ONSET:
+            _, border = self._usual_and_border(yaw, pitch, _STILL_CLOSED_ABOVE)
+            self._border = min(border, _CLOSED_AT_FIRST_SIGHT)
         closed_for = (self.closed_for or 0.0) + step
-        if closed_for > _LONGEST_GAP:  # the blink that may have begun it has faded by then
+        if closed_for > _ONSET:
             self._peak = max(self._peak, self._level)
         self.closed_for = closed_for if self._level >= self._border else None
         is_plain = self._peak >= _PLAINLY_SHUT * self._blinks.shut
@@ -119,15 +124,15 @@ class Eyes:
         if min(reading, self._level) < _OPEN_BELOW * shut and reading < _CLOSED_ABOVE * shut:
             self.state = OPEN  # for anybody, which spares most frames the search below
             return
-        usual, self._border = self._usual_and_border(yaw, pitch)
-        if reading >= self._border:
+        usual, border = self._usual_and_border(yaw, pitch, _CLOSED_ABOVE)
+        if reading >= border:
             self.closed_for, self._level, self._peak = 0.0, reading, 0.0
             self.state = UNKNOWN if self.state == CLOSED else self.state
         else:
             is_open = min(reading, self._level) < usual + _OPEN_BELOW * _span(usual, shut)
             self.state = OPEN if is_open and usual <= _UNREADABLE else UNKNOWN
 
-    def _usual_and_border(self, yaw: float, pitch: float) -> tuple[float, float]:
+    def _usual_and_border(self, yaw: float, pitch: float, share: float) -> tuple[float, float]:
         if not self._count:
             return 1.0, _CLOSED_AT_FIRST_SIGHT
         end = self._count - min(_FRESH_SAMPLES, self._count // 2)
@@ -140,7 +145,7 @@ class Eyes:
         rank = int((0.8 - 0.45 * novelty) * len(known))
         usual = float(np.partition(known, rank)[rank])
         shut = self._blinks.shut + novelty * (_SHUT - self._blinks.shut)
-        share = _CLOSED_ABOVE + _UNFAMILIAR * novelty
+        share += novelty * (_CLOSED_IN_A_NEW_POSE - share)
         return usual, inf if usual > _UNREADABLE else usual + share * _span(usual, shut)
 
     def _learn(self, reading: float, yaw: float, pitch: float) -> None:

@@ -21,6 +21,19 @@ def test_two_seconds_of_shut_eyes_are_an_alert(fps, open_for, usual, shut):
     assert scene.play(0.6, eyes(usual)).monitor.active_alerts == []
 
 
+def test_a_closure_that_wavers_under_its_border_is_one_closure():
+    scene = Scene("vehicle", fps=10).play(20, eyes(0.02))
+    for _ in range(3):
+        scene.play(0.2, eyes(0.56, 0)).play(0.6, eyes(0.46, 0))
+    assert scene.alerts() == ["eyes_closed"]
+
+
+def test_eyes_that_rise_just_before_the_head_reaches_a_pose_are_judged_in_that_pose():
+    scene = Scene("vehicle", fps=10).play(20, eyes(0.02)).play(5, eyes(0.58, 0.01, pitch=-8))
+    scene.play(5, eyes(0.02)).play(0.2, eyes(0.58, 0.01)).play(4, eyes(0.58, 0.01, pitch=-8))
+    assert scene.alerts() == []
+
+
 def test_lowered_eyes_are_off_the_road():
     scene = Scene("vehicle").play(5, eyes(0.1)).play(4, eyes(0.9))
     (started,) = scene.events("alert_started", alert="long_glance")
