@@ -6,8 +6,8 @@ The count covers all of `Tracker.update`, Python included, on grey 640x480 frame
 llvm-mca gives the cycles of each hot block as if it were a loop, and the other instructions count
 one each. It knows no cache misses or wrong branches, so a real board will be slower.
 
-It needs x86-64 Debian Bookworm with gcc, gcc-aarch64-linux-gnu and llvm-19. FOLDER keeps the arm64
-Python between runs.
+It needs x86-64 Debian Bookworm with gcc, gcc-aarch64-linux-gnu, llvm-19 and the libraries of
+qemu-user. FOLDER keeps the arm64 Python between runs.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Planes of MB-LBP codes. `model/features.py` describes them."""
 
 import numpy as np
-from numba import int32, int64, uint8, uint16, uint32
+from numba import int16, int32, int64, uint8, uint16, uint32
 
 from .constants import FULL_WEIGHT, MEAN_WEIGHT
 from .jit import export, helper, reads
@@ -64,7 +64,8 @@ def _measure_contrast(
 
 @helper
 def _gap(a: int, b: int) -> int:
-    return max(a, b) - min(a, b)
+    """In 16 bits, which both NEON and AVX2 do in two instructions."""
+    return abs(int16(a - b))
 
 
 @export(reads(uint8), int64, reads(int32))

@@ -89,16 +89,17 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 @intrinsic
 def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
-    """total + lanes × factor, in the type of `total`."""
+    """total + lanes × factor, in the type of `total`. The factor has the type of `lanes`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         so_far, vector, number = values
         factors = _repeat(builder, number)
         if isinstance(total.dtype, types.Float):
             return builder.fadd(so_far, builder.fmul(vector, factors))
-        return builder.add(so_far, builder.mul(builder.sext(vector, so_far.type), factors))
+        widened = (builder.sext(each, so_far.type) for each in (vector, factors))
+        return builder.add(so_far, builder.mul(*widened))
 
-    return total(total, lanes, total.dtype), build
+    return total(total, lanes, lanes.dtype), build
 
 
 @intrinsic

@@ -69,19 +69,27 @@ def _dot(builder: Any, sums: Any, weights: Any, inputs: Any) -> Any:
 
 
 def _neon(builder: Any, sums: Any, weights: Any, inputs: Any) -> Any:
-    def half(vector: Any, first: int) -> Any:
-        pairs = builder.bitcast(vector, ir.VectorType(_I16, 8))
-        return builder.bitcast(pick(builder, pairs, range(first, 8, 2)), ir.VectorType(_I8, 8))
+    """Eight units at a time, whose first and second pairs of weights then fill a register each."""
+    weights, inputs = (builder.bitcast(each, ir.VectorType(_I16, 16)) for each in (weights, inputs))
 
-    pairs = builder.add(*(_multiply(builder, half(weights, i), half(inputs, i)) for i in (0, 1)))
-    return builder.add(sums, _call(builder, "aarch64.neon.saddlp.v4i32.v8i16", _I32, 4, pairs))
+    def multiply(first: int) -> Any:
+        pairs = pick(builder, weights, range(first, 16, 2)), pick(builder, inputs, [first] * 8)
+        singles = (builder.bitcast(each, ir.VectorType(_I8, 16)) for each in pairs)
+        return _multiply(builder, *singles)
+
+    products = builder.add(multiply(0), multiply(1))
+    low, high = (
+        _call(builder, "aarch64.neon.saddlp.v4i32.v8i16", _I32, 4, pick(builder, products, half))
+        for half in (range(8), range(8, 16))
+    )
+    return builder.add(sums, pick(builder, low, range(8), high))
 
 
 def _choose(bits: int) -> tuple[Any, int]:
     """How to add products, and for how many units at a time."""
     if bits == 8 and _TRIPLE.startswith("aarch64"):
         # LLVM does not list this feature for the Pi 5's processor, though it knows of it.
-        return _dot if _has("dotprod") or _PROCESSOR == "cortex-a76" else _neon, 4
+        return (_dot, 4) if _has("dotprod") or _PROCESSOR == "cortex-a76" else (_neon, 8)
     if bits == 8 and _has("avx512vnni"):
         return _vnni, 16
     if bits == 8 and _has("avx2"):
@@ -96,7 +104,10 @@ def add_products(typing: Any, sums: Any, weights: Any, row: Any, inputs: Any, at
     group = 32 // weights.dtype.bitwidth
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rows = builder.load(address(context, builder, weights, values[1:3], UNITS * group), align=1)
+        def load_weights(unit: int) -> Any:
+            place = values[1], builder.add(values[2], values[2].type(unit * group))
+            return builder.load(address(context, builder, weights, place, units * group), align=1)
+
         factors = builder.load(address(context, builder, inputs, values[3:], group), align=1)
         word = builder.bitcast(factors, ir.VectorType(_I32, 1))
         repeated = pick(builder, word, [0] * units)
@@ -105,7 +116,7 @@ def add_products(typing: Any, sums: Any, weights: Any, row: Any, inputs: Any, at
             add(
                 builder,
                 pick(builder, values[0], range(first, first + units)),
-                pick(builder, rows, range(first * group, (first + units) * group)),
+                load_weights(first),
                 factors,
             )
             for first in range(0, UNITS, units)

@@ -96,9 +96,10 @@ def _blend(
     xs, ys = np.empty(count, np.int32), np.empty(count, np.int32)
     for row in range(side):
         row_xs, row_ys = xs[row * side :], ys[row * side :]
+        x, y = int32(x0 - row * dy), int32(y0 + row * dx)
         for i in range(side):
-            row_xs[i] = min(max(int32(x0 - row * dy + i * dx), int32(0)), right)
-            row_ys[i] = min(max(int32(y0 + row * dx + i * dy), int32(0)), bottom)
+            row_xs[i], row_ys[i] = min(max(x, int32(0)), right), min(max(y, int32(0)), bottom)
+            x, y = int32(x + dx), int32(y + dy)  # NEON cannot multiply in 64 bits
     quads = np.empty(count, np.uint32)
     for i in range(count):
         quads[i] = (ys[i] >> 12) * width + (xs[i] >> 12)
