@@ -63,7 +63,7 @@ def _measure_contrast(
 
 
 @helper
-def _gap(a: int, b: int) -> int:
+def _gap(a: int, b: int) -> np.int16:
     """In 16 bits, which both NEON and AVX2 do in two instructions."""
     return abs(int16(a - b))
 

@@ -74,9 +74,9 @@ def draw_mask(head: np.ndarray, size: float, paint: np.ndarray, out: np.ndarray)
         float64(between(-0.4, -0.28)),
     )
     radii = (
-        float64(between(0.38, 0.47)),
-        float64(between(0.38, 0.5)),
-        float64(between(0.42, 0.64)),
+        np.float64(between(0.38, 0.47)),
+        np.float64(between(0.38, 0.5)),
+        np.float64(between(0.42, 0.64)),
     )
     bridge = between(-0.06, 0.03) if chance(0.12) else between(0.05, 0.18)
     top = float32((bridge - centre[1]) / radii[1])
