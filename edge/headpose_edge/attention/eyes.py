@@ -6,6 +6,7 @@ toward shut from what is usual for this person in this pose. Their blinks show h
 """
 
 from collections import deque
+from dataclasses import dataclass
 from math import exp, inf
 
 import numpy as np
@@ -64,28 +65,42 @@ class Blinks:
         self._before, self._peak, self._raised_for = level, 0.0, 0.0
 
 
+@dataclass(slots=True)
+class Closure:
+    """A run of shut readings. A blink is one too."""
+
+    novelty: float  # of the pose in which it began; a sleeper's head then sinks into new ones
+    border: float = inf  # it lasts while the smoothed reading is above this
+    seconds: float = 0.0  # from its first shut reading to its latest
+    open_for: float = 0.0  # since then
+    highest: float = 0.0  # smoothed reading, after its onset
+
+
 class Eyes:
     def __init__(self) -> None:
         self._blinks = Blinks()
         self.state = UNKNOWN
-        self.closed_for: float | None = None  # since the first frame of a closure or a blink
+        self._closure: Closure | None = None
         self._level = 0.0  # the smoothed reading
-        self._border, self._peak = inf, 0.0  # of the present closure
         self._samples = np.empty((3, _SAMPLES), np.float32)  # yaw, pitch and reading, of open eyes
         self._count = 0
         self._since_sample = _SAMPLE
         self._unseen_for = 0.0
 
     @property
+    def closed_for(self) -> float | None:
+        return self._closure.seconds if self._closure else None
+
+    @property
     def is_shut(self) -> bool:
         """In this very frame, so for a blink too."""
-        return self.closed_for is not None and not self._unseen_for
+        return self._closure is not None and not (self._closure.open_for or self._unseen_for)
 
     def miss(self, step: float) -> None:
         self.state = UNKNOWN
         self._unseen_for += step
         if self._unseen_for > min(max(self.closed_for or 0.0, _SMOOTHING), _LONGEST_GAP):
-            self.closed_for = None
+            self._closure = None
 
     def see(self, reading: float, yaw: float, pitch: float, step: float, is_ahead: bool) -> None:
         """What is usual is learned only from a head that `is_ahead`."""
@@ -93,30 +108,34 @@ class Eyes:
         self._level += (reading - self._level) * (1 - exp(-step / _SMOOTHING))
         if is_ahead:
             self._blinks.see(reading, self._level, step)
-        if self.closed_for is not None:
-            self._continue_closure(yaw, pitch, step)
-        if self.closed_for is None:
+        if closure := self._closure:
+            if closure.seconds < _ONSET:
+                usual, _ = self._usual_and_novelty(yaw, pitch)
+                border = self._border(usual, closure.novelty, _STILL_CLOSED_ABOVE)
+                closure.border = min(border, _CLOSED_AT_FIRST_SIGHT)
+            self._continue(closure, reading, step)
+        if self._closure is None:
             self._judge(reading, yaw, pitch)
         self._since_sample += step
-        if self.closed_for is None and is_ahead and self._since_sample + SLACK >= _SAMPLE:
+        if self._closure is None and is_ahead and self._since_sample + SLACK >= _SAMPLE:
             self._learn(reading, yaw, pitch)
 
-    def _continue_closure(self, yaw: float, pitch: float, step: float) -> None:
-        if (self.closed_for or 0.0) < _ONSET:
-            _, border = self._usual_and_border(yaw, pitch, _STILL_CLOSED_ABOVE)
-            self._border = min(border, _CLOSED_AT_FIRST_SIGHT)
-        closed_for = (self.closed_for or 0.0) + step
-        if closed_for > _ONSET:
-            self._peak = max(self._peak, self._level)
-        self.closed_for = closed_for if self._level >= self._border else None
-        is_plain = self._peak >= _PLAINLY_SHUT * self._blinks.shut
+    def _continue(self, closure: Closure, reading: float, step: float) -> None:
+        if self._level < closure.border:
+            self._closure = None
+            return
+        closure.open_for += step
+        if reading >= closure.border:
+            closure.seconds, closure.open_for = closure.seconds + closure.open_for, 0.0
+        if closure.seconds > _ONSET:
+            closure.highest = max(closure.highest, self._level)
+        is_plain = closure.highest >= _PLAINLY_SHUT * self._blinks.shut
         is_sleep = is_plain and self._count >= _WELL_KNOWN_SAMPLES
-        if not is_sleep and closed_for > (
-            _LONGEST_CLOSURE if self._count else _LONGEST_FIRST_CLOSURE
-        ):
-            self.closed_for, self._count = None, 0
+        longest = _LONGEST_CLOSURE if self._count else _LONGEST_FIRST_CLOSURE
+        if closure.seconds > longest and not is_sleep:
+            self._closure, self._count = None, 0
             self._learn(self._level, 0.0, 0.0)
-        elif closed_for + SLACK >= _BLINK:
+        elif closure.seconds + SLACK >= _BLINK:
             self.state = CLOSED
 
     def _judge(self, reading: float, yaw: float, pitch: float) -> None:
@@ -124,17 +143,18 @@ class Eyes:
         if min(reading, self._level) < _OPEN_BELOW * shut and reading < _CLOSED_ABOVE * shut:
             self.state = OPEN  # for anybody, which spares most frames the search below
             return
-        usual, border = self._usual_and_border(yaw, pitch, _CLOSED_ABOVE)
-        if reading >= border:
-            self.closed_for, self._level, self._peak = 0.0, reading, 0.0
+        usual, novelty = self._usual_and_novelty(yaw, pitch)
+        if reading >= self._border(usual, novelty, _CLOSED_ABOVE):
+            self._closure, self._level = Closure(novelty), reading
             self.state = UNKNOWN if self.state == CLOSED else self.state
         else:
             is_open = min(reading, self._level) < usual + _OPEN_BELOW * _span(usual, shut)
             self.state = OPEN if is_open and usual <= _UNREADABLE else UNKNOWN
 
-    def _usual_and_border(self, yaw: float, pitch: float, share: float) -> tuple[float, float]:
+    def _usual_and_novelty(self, yaw: float, pitch: float) -> tuple[float, float]:
+        """How open eyes read in this pose, and how new it is, from 0 to 1."""
         if not self._count:
-            return 1.0, _CLOSED_AT_FIRST_SIGHT
+            return 1.0, 1.0
         end = self._count - min(_FRESH_SAMPLES, self._count // 2)
         kept = np.arange(max(self._count - _SAMPLES, 0), end)
         yaws, pitches, readings = self._samples[:, kept % _SAMPLES]
@@ -143,10 +163,13 @@ class Eyes:
         known = near if len(near) > 2 else readings
         # A few samples may be of eyes that are closing. Of many, the high ones are what matters.
         rank = int((0.8 - 0.45 * novelty) * len(known))
-        usual = float(np.partition(known, rank)[rank])
+        return float(np.partition(known, rank)[rank]), novelty
+
+    def _border(self, usual: float, novelty: float, share: float) -> float:
+        if usual > _UNREADABLE:
+            return inf if self._count else _CLOSED_AT_FIRST_SIGHT
         shut = self._blinks.shut + novelty * (_SHUT - self._blinks.shut)
-        share += novelty * (_CLOSED_IN_A_NEW_POSE - share)
-        return usual, inf if usual > _UNREADABLE else usual + share * _span(usual, shut)
+        return usual + (share + novelty * (_CLOSED_IN_A_NEW_POSE - share)) * _span(usual, shut)
 
     def _learn(self, reading: float, yaw: float, pitch: float) -> None:
         self._samples[:, self._count % _SAMPLES] = yaw, pitch, reading

@@ -97,7 +97,7 @@ class Pipeline:
         while batch := list(islice(worth_trying, min(batch_size, max(ceil(patience) - misses, 0)))):
             # The first places often hold a face, which spares those near it.
             batch_size = min(2 * batch_size, _LARGEST_BATCH)
-            for aligned in self._align(coarse, np.array(batch)):
+            for aligned in self._align(coarse, batch):
                 misses += 1
                 if not (aligned and is_apart(aligned, sure, _TAKEN)):
                     continue
@@ -108,19 +108,14 @@ class Pipeline:
                         sure.append(reading)
         return found
 
-    def _align(self, raster: Raster, places: np.ndarray) -> list[Reading | None]:
+    def _align(self, raster: Raster, places: Sequence[Sequence[float]]) -> list[Reading | None]:
         """Each place as the aligner leaves it, or None where it sees no face."""
-        aligned: list[Reading | None] = [None] * len(places)
-        indices = list(range(len(places)))
+        kept = dict(enumerate(places))
         for floor in _ALIGNER_FLOORS:
-            rows = read(self.model.aligner, raster, places).tolist()
-            kept = [(i, row) for i, row in zip(indices, rows, strict=True) if row[FACE] >= floor]
-            if not kept:
-                return aligned
-            indices, places = [i for i, _ in kept], np.array([row for _, row in kept])
-        for index, row in kept:
-            aligned[index] = Reading._make(row)
-        return aligned
+            if kept:
+                rows = read(self.model.aligner, raster, np.array([*kept.values()])).tolist()
+                kept = {i: row for i, row in zip(kept, rows, strict=True) if row[FACE] >= floor}
+        return [Reading._make(kept[i]) if i in kept else None for i in range(len(places))]
 
     def _confirm(self, raster: Raster, place: Reading) -> Reading | None:
         reading, floor = self._pose.step(raster, place), self._pose.floor - self._leeway

@@ -53,10 +53,26 @@ def test_eyes_that_close_slowly_as_the_head_droops_are_an_alert():
     assert "eyes_closed" in scene.play(2.2, eyes(0.8, pitch=-15)).alerts()
 
 
-def test_blinks_raise_nothing_and_are_not_reported_as_closed():
+@pytest.mark.parametrize("pitch", [-4, -10])
+def test_a_driver_who_nods_off_in_poor_light_is_an_alert(pitch):
+    scene = Scene("vehicle", fps=10)
+    for _ in range(6):
+        scene.play(3, eyes(0.03)).play(0.2, eyes(0.6))
+    scene.play(3, eyes(0.03)).play(0.8, lambda done: face(0, pitch * done, eyes=0.6))
+    assert scene.play(1.5, eyes(0.6, 0.01, pitch=pitch)).alerts() == ["eyes_closed"]
+    assert "eyes_closed" in scene.play(8, eyes(0.6, 0.01, pitch=pitch)).last.alerts
+
+
+def test_eyes_that_open_just_in_time_raise_nothing():
+    scene = Scene("vehicle").play(20, eyes(0.02)).play(1.9, eyes(1)).play(1, eyes(0.02))
+    assert scene.alerts() == []
+
+
+@pytest.mark.parametrize("seconds", [0.2, 0.4])
+def test_blinks_raise_nothing_and_are_not_reported_as_closed(seconds):
     scene = Scene("vehicle").play(1, eyes(0.1))
     for _ in range(60):
-        scene.play(0.2, eyes(1)).play(0.6, eyes(0.1))
+        scene.play(seconds, eyes(1)).play(0.6, eyes(0.1))
     assert scene.alerts() == [] and "closed" not in {o.eyes for o in scene.observations}
 
 

@@ -27,6 +27,7 @@ REACH = 2.0
 _DEPTH = 4.0  # from the camera to the driver
 _MOST_GROWTH = 1.5  # a face in the back is smaller than the driver's by more
 _LARGER, _CLEARLY_LARGER = 1.07, 1.12  # enough to take the seat, and to leave no doubt
+_BARELY_LARGER = 1.02
 _FRONT_TO_BACK = 1.7
 
 # Seconds.
@@ -302,7 +303,7 @@ class Seats:
 
 def _is_larger(seat: Seat, driver: Seat) -> bool:
     """Of two who were both there from the start, any lead will do."""
-    lead = _LARGER if driver.filled_for >= _STEADY else 1.02
+    lead = _LARGER if driver.filled_for >= _STEADY else _BARELY_LARGER
     return min(seat.usual.size, seat.last.size * _CLEARLY_LARGER) > lead * driver.usual.size
 
 
