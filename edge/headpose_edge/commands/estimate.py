@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-_MOST_DECODERS = 4
+_MOST_WORKERS = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     gc.disable()
     try:
         from ..sources.pictures import read_picture
+        from ..vision.estimator import Estimator
 
         estimator = _load_estimator(arguments)
     finally:
@@ -56,13 +57,14 @@ def run(arguments: argparse.Namespace) -> int:
         gc.enable()
     if arguments.draw:
         _make_folder(arguments.draw, arguments.files)
-    estimating = threading.Lock()
+    estimators = {threading.get_ident(): estimator}
     copies: Counter[str] = Counter()
 
     def examine(name: str) -> "tuple[list[Face], bytes]":
         picture = read_picture(name)
-        with estimating:
-            faces = estimator.estimate(picture)
+        if (thread := threading.get_ident()) not in estimators:
+            estimators[thread] = Estimator(estimator.model, estimator.settings)
+        faces = estimators[thread].estimate(picture)
         return faces, _annotate(picture, faces) if arguments.draw else b""
 
     status = 0
@@ -94,8 +96,7 @@ def _start_ahead(
 ) -> Generator[tuple[str, Callable[[], Result]], None, None]:
     """Each name with a call that gives its result, in order.
 
-    Decoding takes longer than estimating, so after the first picture several are decoded at once.
-    Only a few wait, so memory stays flat.
+    After the first picture, several are worked on at once. Only a few wait, so memory stays flat.
     """
     first = next(names)
     yield first, partial(work, first)
@@ -103,12 +104,12 @@ def _start_ahead(
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_DECODERS))
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS))
     jobs: deque[tuple[str, Callable[[], Result]]] = deque()
     try:
         for name in chain([second], names):
             jobs.append((name, pool.submit(work, name).result))
-            if len(jobs) > 2 * _MOST_DECODERS:
+            if len(jobs) > 2 * _MOST_WORKERS:
                 yield jobs.popleft()
         yield from jobs
     finally:

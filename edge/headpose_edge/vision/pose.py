@@ -16,7 +16,6 @@ from .sampling import Raster, cut_patches
 _SMALL = 32  # pixels
 _HOPELESS, _CLEAR = -3.0, 6.5  # log odds of a face
 _SHIFT_GAIN, _GROWTH_GAIN = 1.3, 2.0
-_SETTLING_STEPS = 2
 # x, y and size in face sizes, and lean in degrees.
 NUDGES = np.array([(0.025, 0.02, 0, 3), (-0.025, -0.02, 0.04, 0), (0.01, -0.01, -0.04, -3)])
 
@@ -66,8 +65,7 @@ class PoseReader:
 
     def steady(self, raster: Raster, reading: Reading) -> Reading:
         """Settle on a face and average it over nearby places, as a tracker does over frames."""
-        for _ in range(_SETTLING_STEPS):
-            reading = self.step(raster, reading, mirror=True)
+        reading = self.step(raster, reading, mirror=True)
         others = self.read_beside(raster, reading, slice(None))
         return Reading._make(np.mean([reading, *others], axis=0).tolist())
 
