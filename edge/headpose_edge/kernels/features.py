@@ -8,58 +8,63 @@ from .jit import export, helper, reads
 
 
 @helper
+def _sum_runs(values: np.ndarray, pitch: int, size: int, sums: np.ndarray) -> None:
+    """Sums of `size` values, `pitch` apart. Two are added in each pass where they can be."""
+    second, third = values[pitch:], values[2 * pitch :]
+    if size % 2:
+        for i in range(len(sums)):
+            sums[i] = values[i] + second[i] + third[i]
+    else:
+        for i in range(len(sums)):
+            sums[i] = values[i] + second[i]
+    for done in range(2 + size % 2, size, 2):
+        one, other = values[done * pitch :], values[(done + 1) * pitch :]
+        for i in range(len(sums)):
+            sums[i] += one[i] + other[i]
+
+
+@helper
 def _sum_blocks(
     pixels: np.ndarray, width: int, size: int, columns: np.ndarray, sums: np.ndarray
 ) -> None:
-    count = len(pixels) - (size - 1) * (width + 1)
-    tall = count + size - 1
-    for i in range(tall):
-        columns[i] = pixels[i]
-    for row in range(1, size):
-        below = pixels[row * width :]
-        for i in range(tall):
-            columns[i] += below[i]
-    for i in range(count):
-        sums[i] = columns[i]
-    for column in range(1, size):
-        beside = columns[column:]
-        for i in range(count):
-            sums[i] += beside[i]
+    if size == 1:
+        for i in range(len(pixels)):
+            sums[i] = pixels[i]
+    else:
+        _sum_runs(pixels, width, size, columns[: len(pixels) - (size - 1) * width])
+        _sum_runs(columns, 1, size, sums[: len(pixels) - (size - 1) * (width + 1)])
 
 
 @helper
-def _compare_blocks(sums: np.ndarray, width: int, size: int, count: int, codes: np.ndarray) -> None:
-    down = size * width
-    n, ne = sums[size:], sums[2 * size :]
-    w, centres, e = sums[down:], sums[down + size :], sums[down + 2 * size :]
-    sw, s, se = sums[2 * down :], sums[2 * down + size :], sums[2 * down + 2 * size :]
-    for i in range(count):
-        centre = centres[i]
-        codes[i] = (
-            (128 if sums[i] >= centre else 0)
-            | (64 if n[i] >= centre else 0)
-            | (32 if ne[i] >= centre else 0)
-            | (16 if e[i] >= centre else 0)
-            | (8 if se[i] >= centre else 0)
-            | (4 if s[i] >= centre else 0)
-            | (2 if sw[i] >= centre else 0)
-            | (1 if w[i] >= centre else 0)
-        )
-
-
-@helper
-def _measure_contrast(
-    sums: np.ndarray, width: int, size: int, count: int, contrast: np.ndarray
+def _compare_blocks(
+    sums: np.ndarray,
+    width: int,
+    size: int,
+    count: int,
+    codes: np.ndarray,
+    contrast: np.ndarray,
+    with_contrast: bool,
 ) -> None:
     down = size * width
     n, ne = sums[size:], sums[2 * size :]
     w, centres, e = sums[down:], sums[down + size :], sums[down + 2 * size :]
     sw, s, se = sums[2 * down :], sums[2 * down + size :], sums[2 * down + 2 * size :]
     for i in range(count):
-        c = centres[i]
-        top = _gap(sums[i], c) + _gap(n[i], c) + _gap(ne[i], c)
-        bottom = _gap(sw[i], c) + _gap(s[i], c) + _gap(se[i], c)
-        contrast[i] = top + _gap(w[i], c) + _gap(e[i], c) + bottom
+        c, ring = centres[i], (sums[i], n[i], ne[i], e[i], se[i], s[i], sw[i], w[i])
+        codes[i] = (
+            (128 if ring[0] >= c else 0)
+            | (64 if ring[1] >= c else 0)
+            | (32 if ring[2] >= c else 0)
+            | (16 if ring[3] >= c else 0)
+            | (8 if ring[4] >= c else 0)
+            | (4 if ring[5] >= c else 0)
+            | (2 if ring[6] >= c else 0)
+            | (1 if ring[7] >= c else 0)
+        )
+        if with_contrast:
+            first = _gap(ring[0], c) + _gap(ring[1], c) + _gap(ring[2], c) + _gap(ring[3], c)
+            last = _gap(ring[4], c) + _gap(ring[5], c) + _gap(ring[6], c) + _gap(ring[7], c)
+            contrast[i] = first + last
 
 
 @helper
@@ -76,7 +81,7 @@ def code_planes(pixels: np.ndarray, width: int, block_sizes: np.ndarray) -> np.n
         count = len(pixels) - (3 * size - 1) * (width + 1)
         if count > 0:
             _sum_blocks(pixels, width, size, columns, sums)
-            _compare_blocks(sums, width, size, count, codes[plane])
+            _compare_blocks(sums, width, size, count, codes[plane], columns, False)
     return codes
 
 
@@ -91,8 +96,7 @@ def weighted_code_planes(patches: np.ndarray, side: int, block_sizes: np.ndarray
             span = side - 3 * size + 1
             count = (span - 1) * (side + 1) + 1
             _sum_blocks(patches[index], side, size, columns, sums)
-            _compare_blocks(sums, side, size, count, codes)
-            _measure_contrast(sums, side, size, count, contrast)
+            _compare_blocks(sums, side, size, count, codes, contrast, True)
             for row in range(span - 1):
                 contrast[row * side + span : (row + 1) * side] = 0
             total = uint32(0)

@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from .constants import LANES
+from .processor import IS_ARM
 
 _I32 = ir.IntType(32)
 
@@ -47,6 +48,14 @@ def pick(builder: Any, vector: Any, indices: Sequence[int], then: Any = None) ->
     """These items of `vector`, which `then` continues."""
     mask = ir.Constant(ir.VectorType(_I32, len(indices)), list(indices))
     return builder.shuffle_vector(vector, then or ir.Constant(vector.type, ir.Undefined), mask)
+
+
+def join(builder: Any, parts: Sequence[Any]) -> Any:
+    """One, two, four ... vectors of one length, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    low, high = join(builder, parts[: len(parts) // 2]), join(builder, parts[len(parts) // 2 :])
+    return pick(builder, low, range(2 * low.type.count), high)
 
 
 def _repeat(builder: Any, number: Any) -> Any:
@@ -93,13 +102,38 @@ def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         so_far, vector, number = values
-        factors = _repeat(builder, number)
         if isinstance(total.dtype, types.Float):
-            return builder.fadd(so_far, builder.fmul(vector, factors))
-        widened = (builder.sext(each, so_far.type) for each in (vector, factors))
-        return builder.add(so_far, builder.mul(*widened))
+            return builder.fadd(so_far, builder.fmul(vector, _repeat(builder, number)))
+        # NEON widens as it multiplies. Elsewhere it is cheaper to widen one number than many.
+        factors = (
+            builder.sext(_repeat(builder, number), so_far.type)
+            if IS_ARM
+            else _repeat(builder, builder.sext(number, so_far.type.element))
+        )
+        return builder.add(so_far, builder.mul(builder.sext(vector, so_far.type), factors))
 
     return total(total, lanes, lanes.dtype), build
+
+
+@intrinsic
+def at_least(typing: Any, lanes: Any, floor: Any) -> Any:
+    """A number whose bits, from the lowest up, say which lanes reach the floor."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        reached = builder.icmp_signed(">=", values[0], _repeat(builder, values[1]))
+        return builder.zext(builder.bitcast(reached, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(lanes, lanes.dtype), build
+
+
+@intrinsic
+def first_lane(typing: Any, bits: Any) -> Any:
+    """The lowest of the lanes that `at_least` gave."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), build
 
 
 @intrinsic

@@ -147,7 +147,7 @@ class _Entry:
 
 
 def _define_allocator() -> Any:
-    """The two functions of numba's runtime that `np.empty` needs, on malloc and free.
+    """The functions of numba's runtime that `np.empty` needs, on malloc and free.
 
     A block begins with numba's MemInfo: references, destructor, its argument, data and size.
     """
@@ -170,6 +170,17 @@ def _define_allocator() -> Any:
     builder = ir.IRBuilder(release.append_basic_block())
     builder.call(_declare(module, "free", ir.VoidType(), _POINTER), release.args)
     builder.ret_void()
+
+    # These replace numba's own, which are atomic and so slower. No block leaves its thread.
+    for name, change in (("NRT_incref", 1), ("NRT_decref", -1)):
+        count = _declare(module, name, ir.VoidType(), _WORD.as_pointer())
+        builder, (block,) = ir.IRBuilder(count.append_basic_block()), count.args
+        with builder.if_then(cgutils.is_not_null(builder, block)):
+            references = builder.add(builder.load(block), _WORD(change))
+            builder.store(references, block)
+            with builder.if_then(cgutils.is_null(builder, references)):
+                builder.call(release, [builder.bitcast(block, _POINTER)])
+        builder.ret_void()
     return module
 
 

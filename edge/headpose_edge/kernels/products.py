@@ -8,28 +8,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
 
 from .constants import LANES
-from .lanes import Lanes, address, intrinsic, pick
+from .lanes import Lanes, address, intrinsic, join, pick
+from .processor import IS_ARM, NAME, call, has
 
-_TRIPLE, _PROCESSOR, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 _I8, _I16, _I32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
 
-
-def _has(feature: str) -> bool:
-    return f"+{feature}" in _FEATURES.split(",")
-
-
 # Units that are summed at once, for each of four cells. More would not stay in the registers.
-UNITS = LANES if _has("avx512vnni") else LANES // 2
-
-
-def _call(builder: Any, name: str, element: Any, count: int, *arguments: Any) -> Any:
-    signature = ir.FunctionType(ir.VectorType(element, count), [each.type for each in arguments])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
-    return builder.call(function, arguments)
+UNITS = LANES if has("avx512vnni") else LANES // 2
 
 
 def _widen(builder: Any, vector: Any) -> Any:
@@ -55,17 +42,17 @@ def _plain(builder: Any, sums: Any, weights: Any, inputs: Any) -> Any:
 
 def _vnni(builder: Any, sums: Any, weights: Any, inputs: Any) -> Any:
     words = (builder.bitcast(each, sums.type) for each in (inputs, weights))
-    return _call(builder, "x86.avx512.vpdpbusd.512", _I32, 16, sums, *words)
+    return call(builder, "x86.avx512.vpdpbusd.512", _I32, 16, sums, *words)
 
 
 def _avx2(builder: Any, sums: Any, weights: Any, inputs: Any) -> Any:
-    pairs = _call(builder, "x86.avx2.pmadd.ub.sw", _I16, 16, inputs, weights)
+    pairs = call(builder, "x86.avx2.pmadd.ub.sw", _I16, 16, inputs, weights)
     ones = ir.Constant(pairs.type, [1] * 16)
-    return builder.add(sums, _call(builder, "x86.avx2.pmadd.wd", _I32, 8, pairs, ones))
+    return builder.add(sums, call(builder, "x86.avx2.pmadd.wd", _I32, 8, pairs, ones))
 
 
 def _dot(builder: Any, sums: Any, weights: Any, inputs: Any) -> Any:
-    return _call(builder, "aarch64.neon.sdot.v4i32.v16i8", _I32, 4, sums, weights, inputs)
+    return call(builder, "aarch64.neon.sdot.v4i32.v16i8", _I32, 4, sums, weights, inputs)
 
 
 def _neon(builder: Any, sums: Any, weights: Any, inputs: Any) -> Any:
@@ -78,21 +65,21 @@ def _neon(builder: Any, sums: Any, weights: Any, inputs: Any) -> Any:
         return _multiply(builder, *singles)
 
     products = builder.add(multiply(0), multiply(1))
-    low, high = (
-        _call(builder, "aarch64.neon.saddlp.v4i32.v8i16", _I32, 4, pick(builder, products, half))
+    halves = [
+        call(builder, "aarch64.neon.saddlp.v4i32.v8i16", _I32, 4, pick(builder, products, half))
         for half in (range(8), range(8, 16))
-    )
-    return builder.add(sums, pick(builder, low, range(8), high))
+    ]
+    return builder.add(sums, join(builder, halves))
 
 
 def _choose(bits: int) -> tuple[Any, int]:
     """How to add products, and for how many units at a time."""
-    if bits == 8 and _TRIPLE.startswith("aarch64"):
+    if bits == 8 and IS_ARM:
         # LLVM does not list this feature for the Pi 5's processor, though it knows of it.
-        return (_dot, 4) if _has("dotprod") or _PROCESSOR == "cortex-a76" else (_neon, 8)
-    if bits == 8 and _has("avx512vnni"):
+        return (_dot, 4) if has("dotprod") or NAME == "cortex-a76" else (_neon, 8)
+    if bits == 8 and has("avx512vnni"):
         return _vnni, 16
-    if bits == 8 and _has("avx2"):
+    if bits == 8 and has("avx2"):
         return _avx2, 8
     return _plain, UNITS
 
@@ -121,11 +108,7 @@ def add_products(typing: Any, sums: Any, weights: Any, row: Any, inputs: Any, at
             )
             for first in range(0, UNITS, units)
         ]
-        while len(parts) > 1:
-            both = range(2 * parts[0].type.count)
-            pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [pick(builder, low, both, high) for low, high in pairs]
-        return parts[0]
+        return join(builder, parts)
 
     return sums(sums, weights, types.int64, inputs, types.int64), build
 

@@ -8,19 +8,22 @@ from .jit import export, helper, reads
 from .lanes import add_scaled, load, store, store_clamped
 from .products import UNITS, add_products, load_sums
 
+_BATCH = 4  # patches that go through the head together
+
 
 @helper
 def _sum_leaves(
     codes: np.ndarray, positions: np.ndarray, leaves: np.ndarray, cell_biases: np.ndarray
 ) -> np.ndarray:
-    cells = np.empty(cell_biases.size, np.int16)
-    for cell in range(len(positions)):
-        total = load(cell_biases, cell * LANES)
-        for tree in range(positions.shape[1]):
-            code = int64(codes[np.uint32(positions[cell, tree])])
-            leaf = load(leaves, (tree * 256 + (code & 255)) * LANES)
-            total = add_scaled(total, leaf, code >> 8)
-        store(cells, cell * LANES, total)
+    cells = np.empty(len(codes) * cell_biases.size, np.int16)
+    for patch in range(len(codes)):
+        for cell in range(len(positions)):
+            total = load(cell_biases, cell * LANES)
+            for tree in range(positions.shape[1]):
+                code = int64(codes[patch, np.uint32(positions[cell, tree])])
+                leaf = load(leaves, (tree * 256 + (code & 255)) * LANES)
+                total = add_scaled(total, leaf, code >> 8)
+            store(cells, (patch * len(positions) + cell) * LANES, total)
     return cells
 
 
@@ -36,16 +39,23 @@ def _rescale(sums: np.ndarray, gains: np.ndarray, shift: int, like: np.ndarray) 
 
 @helper
 def _apply_layer(
-    inputs: np.ndarray, grid: int, layer: np.ndarray, weights: np.ndarray, biases: np.ndarray
+    inputs: np.ndarray,
+    patches: int,
+    grid: int,
+    layer: np.ndarray,
+    weights: np.ndarray,
+    biases: np.ndarray,
 ) -> np.ndarray:
-    """The layer's sums. Four cells share each weight that is fetched."""
+    """The layer's sums. Four cells, of any patches, share each weight that is fetched."""
     window, stride, width = int64(layer[0]), int64(layer[1]), int64(layer[2])
-    depth, smaller = len(inputs) // (grid * grid), (grid - window) // stride + 1
-    count, group = smaller * smaller, 4 // weights.itemsize
+    depth, smaller = len(inputs) // (patches * grid * grid), (grid - window) // stride + 1
+    count, group = patches * smaller * smaller, 4 // weights.itemsize
     corners, sums = np.empty(count, np.int64), np.empty(count * width, np.int32)
-    for y in range(smaller):
-        for x in range(smaller):
-            corners[y * smaller + x] = (y * grid + x) * stride * depth
+    for patch in range(patches):
+        for y in range(smaller):
+            for x in range(smaller):
+                corner = (patch * grid + y * stride) * grid + x * stride
+                corners[(patch * smaller + y) * smaller + x] = corner * depth
     for unit in range(0, width, UNITS):
         first_row = (unit - unit % LANES) * window * window * depth + unit % LANES * group
         for cell in range(0, count - 3, 4):
@@ -88,14 +98,16 @@ def _run_head(
     depth, first_weight, first_unit = LANES, 0, 0
     for layer in layers:
         window, stride, width, shift = int64(layer[0]), int64(layer[1]), int64(layer[2]), layer[3]
-        sums = _apply_layer(inputs, grid, layer, weights[first_weight:], biases[first_unit:])
+        own_weights, own_biases = weights[first_weight:], biases[first_unit:]
+        sums = _apply_layer(inputs, len(scores), grid, layer, own_weights, own_biases)
         own_gains = gains[LANES + first_unit : LANES + first_unit + width]
         inputs = _rescale(sums, own_gains, shift, weights)
         first_weight += window * window * depth * width
         first_unit += width
         grid, depth = (grid - window) // stride + 1, width
-    for i in range(len(scores)):
-        scores[i] = int32(sums[i] * own_gains[i]) >> shift
+    for patch in range(len(scores)):
+        for i in range(scores.shape[1]):
+            scores[patch, i] = int32(sums[patch * depth + i] * own_gains[i]) >> shift
 
 
 @export(
@@ -127,10 +139,11 @@ def run_forest(
     """The first `n_outputs` of the last layer, for each patch's weighted codes."""
     scores, grid = np.empty((len(codes), n_outputs), np.int32), len(cell_biases)
     narrow, wide = np.frombuffer(weight_bytes, np.int8), np.frombuffer(weight_bytes, np.int16)
-    for patch in range(len(codes)):
-        cells = _sum_leaves(codes[patch], positions, leaves, cell_biases)
+    for first in range(0, len(codes), _BATCH):
+        cells = _sum_leaves(codes[first : first + _BATCH], positions, leaves, cell_biases)
+        batch = scores[first : first + _BATCH]
         if weight_size == 1:
-            _run_head(cells, grid, cell_shift, layers, narrow, biases, gains, scores[patch])
+            _run_head(cells, grid, cell_shift, layers, narrow, biases, gains, batch)
         else:
-            _run_head(cells, grid, cell_shift, layers, wide, biases, gains, scores[patch])
+            _run_head(cells, grid, cell_shift, layers, wide, biases, gains, batch)
     return scores

@@ -114,6 +114,16 @@ def _blend(
         flat[i] = uint32(upper * (128 - down) + lower * down + 8192) >> 14
 
 
+@helper
+def _spread(count: int, margin: int, ratio: float, blocks: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel along one side: the block before it, and the 128ths that it lies beyond."""
+    firsts, weights = np.empty(count, np.uint32), np.empty(count, np.uint16)
+    for i in range(count):
+        at = int(128 * min(max((i - margin + 0.5) * ratio - 0.5, 0), blocks - 1))
+        firsts[i], weights[i] = at >> 7, at & 127
+    return firsts, weights
+
+
 _RASTER = (reads(uint8), int64, int64, int64, int64)
 
 
@@ -161,18 +171,14 @@ def shrink(
     if step == factor and margin == 0:
         return blocks
     out = np.empty((int(height / step) + 2 * margin, int(width / step) + 2 * margin), np.uint8)
-    ratio = step / factor
-    lefts, weights = np.empty(out.shape[1], np.uint32), np.empty(out.shape[1], np.uint16)
-    for i in range(out.shape[1]):
-        x = int(128 * min(max((i - margin + 0.5) * ratio - 0.5, 0), columns - 1))
-        lefts[i], weights[i] = x >> 7, x & 127
+    tops, downs = _spread(out.shape[0], margin, step / factor, rows)
+    lefts, weights = _spread(out.shape[1], margin, step / factor, columns)
     mixed = np.zeros(columns + 1, np.uint16)
     pairs = np.empty(out.shape[1], np.uint32)
     for row in range(out.shape[0]):
-        y = int(128 * min(max((row - margin + 0.5) * ratio - 0.5, 0), rows - 1))
-        upper, lower, down = blocks[y >> 7], blocks[min((y >> 7) + 1, rows - 1)], y & 127
+        upper, lower = blocks[tops[row]], blocks[min(int64(tops[row]) + 1, rows - 1)]
         for i in range(columns):
-            mixed[i] = upper[i] * (128 - down) + lower[i] * down
+            mixed[i] = upper[i] * 128 + (int64(lower[i]) - int64(upper[i])) * int64(downs[row])
         for i in range(len(pairs)):
             pairs[i] = load_two(mixed, int64(lefts[i]))
         line = out[row]

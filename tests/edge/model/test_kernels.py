@@ -45,7 +45,7 @@ def test_code_planes_equal_plain_codes():
                 assert plane[y, x] == plain_code_and_contrast(picture, size, x, y)[0]
 
 
-@pytest.mark.parametrize("shape", [(31, 40), (18, 18), (17, 60), (60, 3)])
+@pytest.mark.parametrize("shape", [(31, 40), (18, 18), (17, 60), (60, 3), (40, 31), (21, 151)])
 def test_the_scan_equals_a_plain_scan(shape):
     random = np.random.default_rng(1)
     stage, hits = random_cascade(random), 0
@@ -53,6 +53,16 @@ def test_the_scan_equals_a_plain_scan(shape):
         assert stage.scan(picture).tolist() == plain_scan(stage, picture)
         hits += len(stage.scan(picture))
     assert hits or shape != (31, 40)
+
+
+@pytest.mark.parametrize("vote", [-128, 127])
+def test_a_long_cascade_reaches_scores_beyond_16_bits(vote):
+    random = np.random.default_rng(1)
+    short, picture = random_cascade(random), random.integers(0, 256, (18, 40), np.uint8)
+    votes = np.vstack([short.votes, np.full((312, 256), vote, np.int8)])
+    floors = np.append(short.floors, np.full(78, -50_000)).astype(np.int32)
+    stage = replace(short, trees=short.trees.repeat(40, axis=0), votes=votes, floors=floors)
+    assert stage.scan(picture).tolist() == plain_scan(stage, picture) != []
 
 
 @pytest.mark.parametrize("kind", [np.int8, np.int16])
@@ -73,13 +83,18 @@ from headpose_edge.kernels import jit, loader
 from headpose_edge.model.format import load_model
 for name, (function, arguments) in jit.list_exports():
     setattr(loader.kernels, name, numba.njit(error_model="numpy")(function))
-stage = load_model().aligner
-print(stage.scores(np.random.default_rng(0).integers(0, 256, (3, 32, 32), np.uint8)).tolist())
+model = load_model()
+patches = np.random.default_rng(0).integers(0, 256, (3, 32, 32), np.uint8)
+hits = model.detector.scan(patches.reshape(32, 96), 60)
+print([model.aligner.scores(patches).tolist(), hits.tolist()])
 """
     target = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
     output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | target)
     patches = np.random.default_rng(0).integers(0, 256, (3, 32, 32), np.uint8)
-    assert json.loads(output) == load_model().aligner.scores(patches).tolist()
+    model = load_model()
+    hits = model.detector.scan(patches.reshape(32, 96), 60).tolist()
+    assert hits
+    assert json.loads(output) == [model.aligner.scores(patches).tolist(), hits]
 
 
 @pytest.mark.parametrize("role", ["aligner", "pose"])
