@@ -12,7 +12,7 @@ from ..kernels.loader import kernels
 from ..model.format import Model, load_model
 from .eyes import read_eyes
 from .pose import pose_reader
-from .reading import FACE, Place, Reading, read
+from .reading import Place, Reading, read
 from .rotation import face_offset
 from .sampling import Raster
 from .search import CascadeSearch
@@ -97,7 +97,7 @@ class Pipeline:
         while batch := list(islice(worth_trying, min(batch_size, max(ceil(patience) - misses, 0)))):
             # The first places often hold a face, which spares those near it.
             batch_size = min(2 * batch_size, _LARGEST_BATCH)
-            for aligned in self._align(coarse, batch):
+            for aligned in self._align(coarse, batch, sure):
                 misses += 1
                 if not (aligned and is_apart(aligned, sure, _TAKEN)):
                     continue
@@ -108,14 +108,22 @@ class Pipeline:
                         sure.append(reading)
         return found
 
-    def _align(self, raster: Raster, places: Sequence[Sequence[float]]) -> list[Reading | None]:
-        """Each place as the aligner leaves it, or None where it sees no face."""
-        kept = dict(enumerate(places))
+    def _align(
+        self, raster: Raster, places: list[Place], faces: Sequence[Reading]
+    ) -> list[Reading | None]:
+        """Each place as the aligner leaves it; None if it is no face, or one of these."""
+        rows, turns = np.array(places), list(range(len(places)))
         for floor in _ALIGNER_FLOORS:
-            if kept:
-                rows = read(self.model.aligner, raster, np.array([*kept.values()])).tolist()
-                kept = {i: row for i, row in zip(kept, rows, strict=True) if row[FACE] >= floor}
-        return [Reading._make(kept[i]) if i in kept else None for i in range(len(places))]
+            readings = map(Reading._make, read(self.model.aligner, raster, rows).tolist())
+            kept = {
+                turn: reading
+                for turn, reading in zip(turns, readings, strict=True)
+                if reading.face >= floor and is_apart(reading, faces, _TAKEN)
+            }
+            if not kept:
+                break
+            rows, turns = np.array([*kept.values()]), [*kept]
+        return [kept.get(turn) for turn in range(len(places))]
 
     def _confirm(self, raster: Raster, place: Reading) -> Reading | None:
         reading, floor = self._pose.step(raster, place), self._pose.floor - self._leeway
