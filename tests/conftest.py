@@ -20,6 +20,6 @@ def pytest_sessionstart():
 @pytest.fixture(autouse=True)
 def restored_logging(monkeypatch):
     """A command run in this process points the log at that test's stderr."""
-    logger = logging.getLogger("headpose_edge")
-    monkeypatch.setattr(logger, "handlers", [])
-    monkeypatch.setattr(logger, "propagate", True)
+    for logger in map(logging.getLogger, ("headpose_edge", "headpose_trainer")):
+        monkeypatch.setattr(logger, "handlers", [])
+        monkeypatch.setattr(logger, "propagate", True)

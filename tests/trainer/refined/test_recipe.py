@@ -87,11 +87,11 @@ def test_an_eye_stage_is_learned_from_eye_labels(monkeypatch):
     swapped = [replace(p, eyes_closed=1 - p.eyes_closed) for p in shut[:100] + wide[:100]]
     monkeypatch.setattr(recipe, "_LEAST_EYES", 100)
     monkeypatch.setattr(recipe, "POSE", replace(recipe.POSE, mining=None))
-    model = train(swapped, init=replace(load_model(), eyes=None), samples=16_000)
+    model = train(swapped, init=replace(load_model(), eyes=None), samples=48_000)
     finder = FaceFinder(model)
     faces = ([finder.find(p, cv2.imread(str(p.path))) for p in each[100:]] for each in (shut, wide))
     for_shut, for_wide = (
         np.nanmean(np.array([f.eyes_closed for f in fs if f], float)) for fs in faces
     )
-    assert for_wide > for_shut + 0.15
+    assert for_wide > for_shut + 0.4
     assert model.provenance["eyes"]["samples"] == 16_000
