@@ -1,5 +1,6 @@
 """MediaPipe Face Mesh 0.10.21, the peer of the benchmarks, in an environment of its own.
 
+That is the last release with the Face Mesh solution, and its environment needs python3.11.
 Run there as a script, it reads picture paths and prints each one's landmarks as a JSON line.
 """
 
@@ -21,7 +22,7 @@ def peer_python(arguments):
         return arguments.peer
     folder = Path(__file__).parent.parent / ".venv-mediapipe"
     if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run(["python3.11", "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", "-q", "mediapipe==0.10.21"], check=True)
         (folder / "ready").touch()
     return folder / "bin/python"

@@ -18,8 +18,9 @@ arm64_apt() {
 arm64_apt update
 arm64_apt install -y --download-only --no-install-recommends python3.11 libstdc++6
 for package in apt/archives/*.deb; do dpkg-deb --extract "$package" root; done
-# Bookworm's numpy, which the installer keeps.
-"$python" -m pip -q install --no-warn-conflicts --upgrade --target wheels --no-compile --only-binary=:all: \
+# Bookworm's numpy, which the installer keeps. pip picks dependencies for the Python that runs it.
+"$python" -m pip --python /usr/bin/python3 -q install \
+  --no-warn-conflicts --upgrade --target wheels --no-compile --only-binary=:all: \
   --python-version 3.11 --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 \
   numba numpy==1.24.2 'opencv-python-headless<4.12' msgpack msgspec
 arm64_apt download qemu-user:amd64 # not the static one, which takes no plugins

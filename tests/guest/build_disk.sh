@@ -30,7 +30,10 @@ apt_install e2fsprogs linux-image-amd64 systemd-sysv udev dbus kmod python3-nump
   mosquitto-clients
 version=$(chroot "$root" python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 numpy=$(chroot "$root" python3 -c 'import numpy; print(numpy.__version__)')
-pip() { "$python" -m pip -q "$@" --only-binary=:all: --python-version "$version"; }
+# pip picks dependencies for the Python that runs it, and a newer one would rule out the guest's numpy.
+pip() {
+  "$python" -m pip --python /usr/bin/python3 -q "$@" --only-binary=:all: --python-version "$version"
+}
 
 # Debian has no python3-picamera2, so make one from PyPI's release. Only Trixie's backports have
 # a libcamera with a virtual camera; on Bookworm the package is empty.
