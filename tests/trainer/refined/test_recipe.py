@@ -94,4 +94,4 @@ def test_an_eye_stage_is_learned_from_eye_labels(monkeypatch):
         np.nanmean(np.array([f.eyes_closed for f in fs if f], float)) for fs in faces
     )
     assert for_wide > for_shut + 0.4
-    assert model.provenance["eyes"]["samples"] == 16_000
+    assert model.provenance["eyes"]["samples"] == 48_000
